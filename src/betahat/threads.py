@@ -2,16 +2,19 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 
 MOST_THREADS = 16
+_READERS = 2  # polars spreads each over its own pool; a second fills the gaps that the first leaves
 
 
 @cache
@@ -57,19 +60,37 @@ class _Hold:
 single_threaded_blas = _Hold()
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, none of them None, each made while the one before is being used."""
-    yield from islice(items, 1)  # a sample needs no more, and a small source has no more
-    if (item := next(items, None)) is None:
+def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
+    """`map`, on as many threads as BLAS would have had."""
+    first = deque(islice(items, 2))
+    if len(first) < 2:
+        yield from map(work, first)
         return
     with single_threaded_blas() as threads:
-        pass
+        yield from _mapped(work, chain((first.popleft() for _ in range(2)), items), threads)
+
+
+def read_ahead(read: Callable[[Item], T], places: Iterator[Item]) -> Iterator[T]:
+    """`map`, with the next results being made while one is used."""
+    yield from map(read, islice(places, 1))  # a sample needs no more
+    with single_threaded_blas() as threads:
+        pass  # not held, as the caller may never ask for the rest
+    yield from _mapped(read, places, min(threads, _READERS))
+
+
+def _mapped(work: Callable[[Item], T], items: Iterator[Item], threads: int) -> Iterator[T]:
+    """Results in order, with only a few items in hand at a time."""
     if threads == 1:
-        yield item
-        yield from items
+        yield from map(work, items)
         return
-    with ThreadPoolExecutor(1, "betahat-reading") as pool:
-        while item is not None:
-            coming = pool.submit(lambda: next(items, None))
-            yield item
-            item = coming.result()
+    pool = ThreadPoolExecutor(threads, "betahat")
+    running: deque[Future[T]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

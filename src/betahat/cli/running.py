@@ -21,6 +21,7 @@ from betahat.language.catalogue import locale_language
 from betahat.problems import BetahatError, UsageError
 
 _INTERRUPTED = 130
+_REUSED_BYTES = 24 << 20
 _NOT_REPRODUCED = ("files", "format", "save", "rows", "plots", "plot_format")
 
 
@@ -71,6 +72,8 @@ def _load_library() -> None:
         import_module("betahat.api.fitting")
         gc.freeze()
         gc.enable()
+        # Once it has freed a block this large, glibc keeps freed memory for the next batch.
+        bytes(_REUSED_BYTES)
 
 
 @contextmanager

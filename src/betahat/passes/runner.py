@@ -1,18 +1,14 @@
 """Who maps the batches: this process's threads, unless a cluster is given."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import partial, reduce
-from itertools import chain, islice
 from typing import Protocol, TypeVar
 
 from betahat.table.base import Batch, Column, Table
-from betahat.threads import single_threaded_blas
+from betahat.threads import computed
 
 T = TypeVar("T")
-Item = TypeVar("Item")
 
 # Told of each pass's headway: the work done, and the total where that is known.
 progress: ContextVar[Callable[[int, int | None], None] | None] = ContextVar(
@@ -54,7 +50,7 @@ def merge_present(merge: Callable[[T, T], T], first: T | None, second: T | None)
 
 
 def map_batches(table: Table, columns: Sequence[Column], work: Callable[[Batch], T]) -> Iterator[T]:
-    return _threaded(work, _reported(table, table.batches(columns)))
+    return computed(work, _reported(table, table.batches(columns)))
 
 
 def _reported(table: Table, batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -64,27 +60,3 @@ def _reported(table: Table, batches: Iterator[Batch]) -> Iterator[Batch]:
             done += len(batch)
             report(done, table.size_hint())
         yield batch
-
-
-def _threaded(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
-    """Results in order, with only a few items in hand at a time."""
-    first = deque(islice(items, 2))
-    if len(first) < 2:
-        yield from map(work, first)
-        return
-    items = chain((first.popleft() for _ in range(2)), items)
-    with single_threaded_blas() as threads:
-        if threads == 1:
-            yield from map(work, items)
-            return
-        pool = ThreadPoolExecutor(threads, "betahat")
-        running: deque[Future[T]] = deque()
-        try:
-            for item in items:
-                running.append(pool.submit(work, item))
-                if len(running) > threads:
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)

@@ -40,6 +40,10 @@ class Block:
     offset: int = 0  # the rows in the files before it
 
 
+def moved(rows: Ints | range, by: int) -> Ints | range:
+    return range(rows.start + by, rows.stop + by) if isinstance(rows, range) else rows + by
+
+
 def tidy(cell: str) -> str:
     cell = cell.replace(EXACT, "").strip().strip("\0\ufeff\u200b")
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell)

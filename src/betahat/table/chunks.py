@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from betahat.arrays import Ints
 from betahat.table import records
-from betahat.table.cells import Block
+from betahat.table.cells import Block, moved
 from betahat.table.reader import Numeric
 from betahat.table.sheet import Grid
 from betahat.table.text import TextFile
-from betahat.threads import ahead
+from betahat.threads import read_ahead
 
 CHUNK_BYTES = 8 << 20
 PIECE_BYTES = 64 << 20
@@ -23,6 +24,11 @@ _QUOTE, _FEED, _RETURN = b'"\n\r'
 
 def _count(chunk: bytes, byte: int) -> int:
     return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == byte))  # faster than bytes.count
+
+
+class _Parsed(NamedTuple):
+    block: Block | None  # its rows count from the chunk's first line; None where it is not wanted
+    lines: int
 
 
 @dataclass(frozen=True)
@@ -46,27 +52,36 @@ class Stretch:
         self, keys: Sequence[str], numeric: Numeric, size: int, holding: bytes = b""
     ) -> Iterator[Block]:
         """With `holding`, only the chunks that have any of those bytes."""
-        line, start = self.first_line, self.start
-        for chunk in ahead(self.file.chunks(self.start, self.end, size)):
-            stop = start + len(chunk)
+
+        def parse(chunk: bytes) -> tuple[int, _Parsed | None]:
             if holding and not any(byte in chunk for byte in holding):
-                line += _count(chunk, _FEED)
-            elif quick := self._quickly(chunk, line, keys, numeric):
-                block, line = quick
-                yield block
-            else:
+                return len(chunk), _Parsed(None, _count(chunk, _FEED))
+            return len(chunk), self._quickly(chunk, keys, numeric)
+
+        line, start = self.first_line, self.start
+        for length, parsed in read_ahead(parse, self._chunks(size)):
+            stop = start + length
+            if parsed is None:
                 for part in self.file.chunks(start, stop, _CAREFUL_BYTES):
                     start += len(part)
                     yield self._carefully(part, line, keys, self.is_last and start >= self.end)
                     line += part.count(b"\n")
+            else:
+                if parsed.block is not None:
+                    yield replace(parsed.block, rows=moved(parsed.block.rows, line))
+                line += parsed.lines
             start = stop
+
+    def _chunks(self, size: int) -> Iterator[bytes]:
+        for chunk in self.file.chunks(self.start, self.end, size):
+            if self.file.encoding is None and not chunk.isascii():
+                self.file.text_of(chunk)  # the first such chunk settles the encoding for all
+            yield chunk
 
     def pieces(self) -> list["Stretch"]:
         pieces, start, line = [], self.start, self.first_line
         piece = replace(self, is_last=False)
-        for chunk in self.file.chunks(self.start, self.end, CHUNK_BYTES):
-            if self.file.encoding is None and not chunk.isascii():
-                self.file.text_of(chunk)  # settles the encoding for all
+        for chunk in self._chunks(CHUNK_BYTES):
             start, line = start + len(chunk), line + _count(chunk, _FEED)
             if start - piece.start >= PIECE_BYTES or start >= self.end:
                 pieces.append(replace(piece, end=start, is_last=start >= self.end))
@@ -79,16 +94,14 @@ class Stretch:
         grid = Grid.of(rows, self.width.named)
         return Block(grid.numbers, {key: grid.frame.to_series(self.positions[key]) for key in keys})
 
-    def _quickly(
-        self, chunk: bytes, line: int, keys: Sequence[str], numeric: Numeric
-    ) -> tuple[Block, int] | None:
-        """The block and the next line's number, or None unless every record is regular."""
+    def _quickly(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> _Parsed | None:
+        """None unless every record is regular."""
         if self.separator == records.GAPS:
             return None
         quoted, last = b'"' in chunk, self.width.usual - 1
         if quoted and b" " in chunk and f'{self.separator} "'.encode() in chunk:
             return None  # polars would keep the quotes of a field that starts with a space
-        if not chunk.isascii() or (quoted and b'"NA"' in chunk):
+        if (self.file.encoding and not chunk.isascii()) or (quoted and b'"NA"' in chunk):
             chunk = records.mark_quoted_na(self.file.text_of(chunk)).encode()
         if self.separator == records.SPACES and not quoted:
             chunk = b"\n".join([b" ".join(row.split()) for row in chunk.split(b"\n")])
@@ -98,16 +111,16 @@ class Stretch:
         gaps = frame[str(last)].null_count()
         if last >= self.width.named and gaps < frame.height:
             return None
-        rows: Ints | range = range(line, line + frame.height)
-        following = line + frame.height
+        rows: Ints | range = range(frame.height)
+        lines = frame.height
         # polars fills a short row with nulls, and notices a long one only if it reads every column.
         if quoted or gaps or frame.width <= last:
             starts = self._record_lines(chunk, quoted, bool(gaps), frame.height)
             if starts is None:
                 return None
             if quoted:
-                rows, following = starts + line, line + _count(chunk, _FEED)
-        return Block(rows, {key: frame[str(self.positions[key])] for key in keys}), following
+                rows, lines = starts, _count(chunk, _FEED)
+        return _Parsed(Block(rows, {key: frame[str(self.positions[key])] for key in keys}), lines)
 
     def _frame(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> pl.DataFrame | None:
         wanted = sorted({self.width.usual - 1, *(self.positions[key] for key in keys)})

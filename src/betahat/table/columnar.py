@@ -18,6 +18,7 @@ from betahat.table.reader import Blocks, Numeric, Reader
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import SMALL, Stamp
 from betahat.table.text import TextFile, unpacked
+from betahat.threads import read_ahead
 
 PIECE_ROWS = 1 << 21
 
@@ -54,13 +55,13 @@ class _Slice:
                 return
 
     def __call__(self, keys: Sequence[str], numeric: Numeric, step: int = 0) -> Iterator[Block]:
-        step = step or batch_rows(len(keys))
         # One query a slice: a single streaming query maps the whole file, which counts as memory.
-        for rows in self._parts(step):
+        def read(rows: range) -> Block:
             with self.stamp.unchanged():
                 query = _scan(self.stamp, self.is_parquet).select(pl.selectors.by_name(keys))
-                frame = query.slice(rows.start - 1, len(rows)).collect()
-            yield Block(rows, frame.to_dict())
+                return Block(rows, query.slice(rows.start - 1, len(rows)).collect().to_dict())
+
+        return read_ahead(read, self._parts(step or batch_rows(len(keys))))
 
 
 class _ColumnarTable(Reader):

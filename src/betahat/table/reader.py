@@ -23,6 +23,7 @@ from betahat.table.cells import (
     as_text,
     is_text,
     missing_markers,
+    moved,
     tidy,
 )
 from betahat.table.convert import Convention, Conversion
@@ -32,7 +33,6 @@ from betahat.table.numbers import Evidence
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import Stamp
 from betahat.table.watch import Noticed, Watch
-from betahat.threads import ahead
 
 # The columns that a reader may parse straight to floats, where it can keep to their convention.
 Numeric = Mapping[str, Convention]
@@ -241,14 +241,10 @@ class Reader(Table):
             for column in columns
             if self.column(column.name).kind == column.kind == "number"
         }
-        for block in ahead(self.blocks([column.name for column in columns], numeric)):
+        for block in self.blocks([column.name for column in columns], numeric):
             if len(block.rows):
                 values = {column.name: self.convert(column, block) for column in columns}
-                rows, offset = block.rows, block.offset
-                if isinstance(rows, range):
-                    yield Batch(range(rows.start + offset, rows.stop + offset), values)
-                else:
-                    yield Batch(rows + offset, values)
+                yield Batch(moved(block.rows, block.offset), values)
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
         fresh = {
