@@ -60,6 +60,11 @@ class _Hold:
 single_threaded_blas = _Hold()
 
 
+def allowed_threads() -> int:
+    with single_threaded_blas() as threads:
+        return threads
+
+
 def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
     """`map`, on as many threads as BLAS would have had."""
     first = deque(islice(items, 2))
@@ -70,12 +75,21 @@ def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
         yield from _mapped(work, chain((first.popleft() for _ in range(2)), items), threads)
 
 
+def streamed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
+    """The same for a caller who may never ask for the rest, so BLAS is not held in between."""
+
+    def held(item: Item) -> T:
+        with single_threaded_blas():
+            return work(item)
+
+    yield from map(held, islice(items, 1))
+    yield from _mapped(held, items, allowed_threads())
+
+
 def read_ahead(read: Callable[[Item], T], places: Iterator[Item]) -> Iterator[T]:
     """`map`, with the next results being made while one is used."""
     yield from map(read, islice(places, 1))  # a sample needs no more
-    with single_threaded_blas() as threads:
-        pass  # not held, as the caller may never ask for the rest
-    yield from _mapped(read, places, min(threads, _READERS))
+    yield from _mapped(read, places, min(allowed_threads(), _READERS))
 
 
 def _mapped(work: Callable[[Item], T], items: Iterator[Item], threads: int) -> Iterator[T]:

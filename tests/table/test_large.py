@@ -124,9 +124,10 @@ def test_partitions_pickle_without_rows_and_add_up(read, file, tmp_path, monkeyp
     if kind == "glob":
         file("x;y;g\n1;1.200;a\n", "data2.csv")
         data, expected = str(tmp_path / "data*.csv"), [*Y, 1200]
-    elif kind in ("parquet", "arrow"):
-        frame = pl.DataFrame({"y": Y})
-        (frame.write_parquet if kind == "parquet" else frame.write_ipc)(data)
+    elif kind == "parquet":
+        pl.DataFrame({"y": Y}).write_parquet(data, row_group_size=300)
+    elif kind == "arrow":
+        pl.DataFrame({"y": Y}).write_ipc(data, record_batch_size=300)
     whole = read(data, "y")
     packed = list(map(pickle.dumps, whole.table.partitions()))
     parts = [read(pickle.loads(part), "y") for part in packed]

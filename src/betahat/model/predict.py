@@ -2,46 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from betahat.arrays import Floats, Mask
+from betahat.arrays import Floats
 from betahat.design.evaluate import numbers
-from betahat.design.factors import shown_value
 from betahat.design.schema import Schema
 from betahat.engine import wide
-from betahat.language import Message, msg, msg_n
+from betahat.language import msg
+from betahat.model.cautions import Cautions, Rows
 from betahat.model.fit import Fit
-from betahat.model.reach import Extent, Reach, undo_of
-from betahat.problems import DataError, Finding, UsageError, note, warning
+from betahat.model.reach import Reach, undo_of
+from betahat.passes.runner import map_pieces
+from betahat.problems import DataError, Finding, UsageError, note
 from betahat.table.base import Batch, ReadOptions, Table
 from betahat.table.names import resolve
 from betahat.table.sources import open_table
 
 _PIECE_CELLS = 200_000
-_ROWS_NAMED = 6
 _ROUNDING = 1 + 1e-5  # the fit takes decimals as typed, and a prediction as float64 holds them
-
-
-@dataclass
-class _Rows:
-    """How many rows something was seen in, and the first few."""
-
-    count: int = 0
-    first: list[int] = field(default_factory=list)
-
-    def add(self, batch: Batch, where: Mask) -> None:
-        self.count += int(where.sum())
-        self.first += batch.row_numbers[where][: _ROWS_NAMED - len(self.first)].tolist()
-
-    @property
-    def named(self) -> Message:
-        more = self.count - len(self.first)
-        rest = [msg("{count:count} more", count=more)] if more else []
-        return msg_n("row {rows}", "rows {rows}", self.count, rows=[*self.first, *rest])
 
 
 class Predictor:
@@ -58,20 +40,14 @@ class Predictor:
         self._columns = [
             replace(schema[own], name=theirs) for own, theirs in self._spelling.items()
         ]
-        self._incomplete, self._unanswerable, self._outside, self._hidden = (
-            _Rows() for _ in range(4)
-        )
-        self._exceeded: Counter[str] = Counter()
-        self._farthest = 0.0
+        self._cautions = Cautions()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         """The figures of each piece of the rows."""
         rows = max(256, _PIECE_CELLS // self.fit.design.width)
-        for read in self.table.batches(self._columns):
-            columns = {own: read.columns[theirs] for own, theirs in self._spelling.items()}
-            batch = Batch(read.rows, columns)
-            for start in range(0, len(batch), rows):
-                yield self._predict(batch.take(slice(start, start + rows)))
+        for figures, cautions in map_pieces(self.table, self._columns, self._predict, rows):
+            self._cautions = self._cautions.merge(cautions)
+            yield figures
 
     def collect(self, most: int | None = None) -> "Predictions":
         """Goes through every row, for the findings, and keeps the first `most`."""
@@ -98,21 +74,23 @@ class Predictor:
             names += ["response_pi_low", "response_pi_high"]
         return names
 
-    def _predict(self, whole: Batch) -> pl.DataFrame:
+    def _predict(self, read: Batch) -> tuple[pl.DataFrame, Cautions]:
+        whole = Batch(read.rows, {own: read.columns[its] for own, its in self._spelling.items()})
         keep, _ = self._needed.usable(whole)
         keep = np.ones(len(whole), bool) if keep is None else keep
-        self._incomplete.add(whole, ~keep)
+        cautions = Cautions(incomplete=Rows.of(whole, ~keep))
         figures = np.full((len(self.names), len(whole)), np.nan)
         if keep.any():
             with np.errstate(over="ignore", invalid="ignore"):
-                figures[:, keep] = self._figures(whole.take(keep))
+                usable = slice(None) if keep.all() else keep
+                figures[:, usable] = self._figures(whole.take(usable), cautions)
         figures[np.isinf(figures)] = np.nan
-        return self._frame(figures)
+        return self._frame(figures), cautions
 
-    def _figures(self, batch: Batch) -> list[Floats]:
+    def _figures(self, batch: Batch, cautions: Cautions) -> list[Floats]:
         fit = self.fit
         values, q, estimable = fit.locate(replace(fit.design, decimals={}).matrix(batch))
-        self._unanswerable.add(batch, ~estimable)
+        cautions.unanswerable = Rows.of(batch, ~estimable)
         mean = fit.estimates(values, q, estimable)
         margin = mean.t_critical * np.hypot(
             mean.std_error, fit.sigma / np.sqrt(self._precision(batch))
@@ -120,7 +98,7 @@ class Predictor:
         low, high = mean.estimate - margin, mean.estimate + margin
         leverage = np.where(estimable, np.square(wide.norm(q, axis=0)), np.nan)
         figures = [mean.estimate, mean.std_error, mean.ci_low, mean.ci_high, low, high]
-        figures += [self._extrapolation(batch, leverage), leverage]
+        figures += [self._extrapolation(batch, leverage, cautions), leverage]
         undo = undo_of(fit.design)
         if undo is not None:
             smeared = undo.mean(mean.estimate, self.reach.smearing if self.reach else np.nan)
@@ -135,7 +113,7 @@ class Predictor:
         usable, _ = Schema((self.fit.design.schema[self._weights],), self._weights).usable(batch)
         return np.where(True if usable is None else usable, numbers(batch, self._weights), np.nan)
 
-    def _extrapolation(self, batch: Batch, leverage: Floats) -> Floats:
+    def _extrapolation(self, batch: Batch, leverage: Floats, cautions: Cautions) -> Floats:
         answered = ~np.isnan(leverage)
         if self.reach is None:
             return np.full(len(batch), np.nan)
@@ -143,67 +121,21 @@ class Predictor:
         for name, extent in self.reach.extents.items():
             values = numbers(batch, name)
             beyond = ((values < extent.low) | (values > extent.high)) & answered
-            self._exceeded += Counter({name: int(beyond.sum())})
+            cautions.exceeded += Counter({name: int(beyond.sum())})
             outside |= beyond
         hidden = (leverage > self.reach.distance * _ROUNDING) & ~outside
-        self._outside.add(batch, outside)
-        self._hidden.add(batch, hidden)
-        self._farthest = leverage[hidden].max(initial=self._farthest)
+        cautions.outside, cautions.hidden = Rows.of(batch, outside), Rows.of(batch, hidden)
+        cautions.farthest = leverage[hidden].max(initial=0)
         return np.where(answered, outside | hidden, np.nan)
 
     def findings(self) -> tuple[Finding, ...]:
-        return (*self._warnings(), *self._notes(), *self.table.findings(self._columns))
-
-    def _warnings(self) -> Iterator[Finding]:
-        if self._unanswerable.count:
-            design, aliased = self.fit.design, np.flatnonzero(self.fit.solution.aliased)
-            yield warning(
-                "aliased",
-                msg(
-                    "There is no prediction for {rows}: it would depend on {terms}, which the "
-                    "fitted data cannot estimate. A simpler model, or data with such rows, can "
-                    "answer.",
-                    rows=self._unanswerable.named,
-                    terms=[design.names[j] for j in aliased],
-                ),
-            )
-        if self.reach is not None and self._outside.count:
-            yield warning(
-                "extrapolation",
-                msg(
-                    "The prediction is an extrapolation in {rows}, which goes beyond the fitted "
-                    "range of {ranges}. The intervals assume that the model still holds there.",
-                    rows=self._outside.named,
-                    ranges=[self._range(name, self.reach.extents[name]) for name in self._exceeded],
-                ),
-            )
-        if self.reach is not None and self._hidden.count:
-            yield warning(
-                "extrapolation",
-                msg(
-                    "The prediction is a hidden extrapolation in {rows}: each value is within its "
-                    "range, but their combination is unlike any fitted row (leverage up to "
-                    "{leverage:3g}, against at most {largest:3g} in the data). The intervals "
-                    "assume that the model still holds there.",
-                    rows=self._hidden.named,
-                    leverage=self._farthest,
-                    largest=self.reach.distance,
-                ),
-            )
-
-    def _range(self, name: str, extent: Extent) -> Message:
-        ends = [shown_value(self.fit.design.schema[name], end) for end in (extent.low, extent.high)]
-        return msg("{column} ({low} to {high})", column=name, low=ends[0], high=ends[1])
+        return (
+            *self._cautions.findings(self.fit, self.reach),
+            *self._notes(),
+            *self.table.findings(self._columns),
+        )
 
     def _notes(self) -> Iterator[Finding]:
-        if self._incomplete.count:
-            yield note(
-                "rows_dropped",
-                msg(
-                    "There is no prediction for {rows}, where a predictor is missing.",
-                    rows=self._incomplete.named,
-                ),
-            )
         if self.reach is None:
             yield note(
                 "extrapolation",

@@ -1,7 +1,7 @@
 """Every input row with its fitted value, residual and measures of influence."""
 
 from collections.abc import Iterator
-from itertools import chain
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from betahat.model.fit import Fit
 from betahat.model.fitting import Fitted
 from betahat.model.influence import Influence
 from betahat.passes.residuals import Residuals
-from betahat.passes.runner import map_batches
+from betahat.passes.runner import map_pieces
 from betahat.table.base import Batch
 
 MEASURES = ("leverage", "std_residual", "student_residual", "cooks_d", "dffits", "covratio")
@@ -23,13 +23,7 @@ def row_frames(fitted: Fitted) -> Iterator[pl.DataFrame]:
     fit, sample = fitted.fit, fitted.sample
     sample.verify()
     size = max(512, _PIECE_CELLS // (fit.design.width + len(MEASURES)))
-
-    # Lazy, so that a batch of a wide model never has all its DFBETAS in memory at once.
-    def frames(batch: Batch) -> Iterator[pl.DataFrame]:
-        starts = range(0, len(batch), size)
-        return (_results(fit, batch.take(slice(start, start + size))) for start in starts)
-
-    results = chain.from_iterable(map_batches(sample.table, sample.columns(), frames))
+    results = map_pieces(sample.table, sample.columns(), partial(_results, fit), size)
     return beside(sample.table.frames(), results)
 
 

@@ -13,13 +13,12 @@ from betahat.design.factors import Level
 from betahat.passes.grouped import places_among
 from betahat.passes.runner import Runner, Threads
 from betahat.passes.sample import changed
-from betahat.table.base import Batch, Column, Labels, Table, Values
+from betahat.table.base import BATCH_ROWS, Batch, Column, Labels, Table, Values, joined
 
 if TYPE_CHECKING:
     import polars as pl
 
 _SHELF_CELLS = 8_000_000
-_BATCH_ROWS = 262_144
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +101,7 @@ class Shelf:
         order = np.argsort(np.concatenate([places for places, _ in found]), kind="stable")
         self._rows[:] = [np.concatenate([batch.row_numbers for _, batch in found])[order]]
         for column in columns:
-            self._values[column] = _joined([b.columns[column.name] for _, b in found])[order]
+            self._values[column] = joined([b.columns[column.name] for _, b in found])[order]
 
 
 class _Part(Table):
@@ -132,10 +131,8 @@ class _Held(_Part):
         return self._shelf.grouped.as_factor(name)
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
-        for start in self._span[::_BATCH_ROWS]:
-            yield self._shelf.batch(
-                columns, slice(start, min(start + _BATCH_ROWS, self._span.stop))
-            )
+        for start in self._span[::BATCH_ROWS]:
+            yield self._shelf.batch(columns, slice(start, min(start + BATCH_ROWS, self._span.stop)))
 
 
 class _Streamed(_Part):
@@ -161,20 +158,6 @@ def _kept(batch: Batch, by: str, known: dict[Level, int]) -> list[tuple[Ints, Ba
     places = places_among(batch.columns[by], known)
     rows = np.flatnonzero(places >= 0)
     return [(places[rows], batch.take(rows))]
-
-
-def _joined(pieces: list[Values]) -> Values:
-    if not isinstance(pieces[0], Labels):
-        return np.concatenate(pieces)  # type: ignore[arg-type]
-    known: dict[str, int] = {}
-    codes = []
-    for piece in pieces:
-        assert isinstance(piece, Labels)
-        used = np.unique(piece.codes[piece.codes >= 0])
-        lookup = np.full(len(piece.levels) + 1, -1, np.intp)
-        lookup[used] = [known.setdefault(piece.levels[code], len(known)) for code in used.tolist()]
-        codes.append(lookup[piece.codes])
-    return Labels(np.concatenate(codes), list(known))
 
 
 def _fingerprints(batch: Batch) -> list[int]:

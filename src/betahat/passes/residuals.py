@@ -72,8 +72,7 @@ class Residuals:
 def pieces(batch: Batch, design: Design, solution: Solution) -> Iterator[Residuals]:
     """Usable rows in pieces whose matrices stay small, however wide the model."""
     rows = max(512, _PIECE_CELLS // design.width)
-    for start in range(0, len(batch), rows):
-        yield Residuals.of(batch.take(slice(start, start + rows)), design, solution)
+    return (Residuals.of(piece, design, solution) for piece in batch.split(rows) if piece)
 
 
 def over_residuals(

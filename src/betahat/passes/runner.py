@@ -6,7 +6,7 @@ from functools import partial, reduce
 from typing import Protocol, TypeVar
 
 from betahat.table.base import Batch, Column, Table
-from betahat.threads import computed
+from betahat.threads import computed, streamed
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Threads:
         work: Callable[[Batch], T | None],
         merge: Callable[[T, T], T],
     ) -> T | None:
-        return fold(merge, map_batches(table, columns, work))
+        return fold(merge, computed(work, _reported(table, table.batches(columns))))
 
 
 def fold(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
@@ -49,8 +49,12 @@ def merge_present(merge: Callable[[T, T], T], first: T | None, second: T | None)
     return merge(first, second)
 
 
-def map_batches(table: Table, columns: Sequence[Column], work: Callable[[Batch], T]) -> Iterator[T]:
-    return computed(work, _reported(table, table.batches(columns)))
+def map_pieces(
+    table: Table, columns: Sequence[Column], work: Callable[[Batch], T], rows: int
+) -> Iterator[T]:
+    """For results as large as their rows, of which only a few pieces are ever in memory."""
+    batches = _reported(table, table.batches(columns))
+    return streamed(work, (piece for batch in batches for piece in batch.split(rows)))
 
 
 def _reported(table: Table, batches: Iterator[Batch]) -> Iterator[Batch]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from betahat.table.watch import Noticed
 
+BATCH_ROWS = 262_144
 _PIECE_CELLS = 500_000
 
 Kind = Literal["number", "boolean", "date", "text"]
@@ -48,6 +49,20 @@ class Labels:
 Values = Floats | Labels
 
 
+def joined(pieces: list[Values]) -> Values:
+    if not isinstance(pieces[0], Labels):
+        return np.concatenate(pieces)  # type: ignore[arg-type]
+    known: dict[str, int] = {}
+    codes = []
+    for piece in pieces:
+        assert isinstance(piece, Labels)
+        used = np.unique(piece.codes[piece.codes >= 0])
+        lookup = np.full(len(piece.levels) + 1, -1, np.intp)
+        lookup[used] = [known.setdefault(piece.levels[code], len(known)) for code in used.tolist()]
+        codes.append(lookup[piece.codes])
+    return Labels(np.concatenate(codes), list(known))
+
+
 @dataclass(frozen=True)
 class Batch:
     rows: Ints | range  # the row numbers that the user sees
@@ -65,9 +80,15 @@ class Batch:
         numbers = self.rows[rows] if isinstance(rows, slice) else self.row_numbers[rows]
         return Batch(numbers, {name: values[rows] for name, values in self.columns.items()})
 
+    def thinned(self, rows: int) -> "Batch":
+        """At least that many rows, if it has them, and fewer than twice as many."""
+        return self.take(slice(None, None, max(1, len(self) // rows)))
+
     def pieces(self) -> "list[Batch]":
         """Views small enough to copy, as dropping rows does."""
-        rows = max(4096, _PIECE_CELLS // max(1, len(self.columns)))
+        return self.split(max(4096, _PIECE_CELLS // max(1, len(self.columns))))
+
+    def split(self, rows: int) -> "list[Batch]":
         if len(self) <= rows:
             return [self]
         return [self.take(slice(start, start + rows)) for start in range(0, len(self), rows)]
@@ -154,9 +175,9 @@ class Table(ABC):
         return (self,)
 
     def sample(self, columns: Sequence[Column], rows: int) -> Batch | None:
-        """About that many rows, spread over the table where that is cheap."""
+        """About that many rows, spread out where that is cheap. Their numbers may be wrong."""
         first = next(iter(self.batches(columns)), None)
-        return first and first.take(slice(None, None, max(1, len(first) // rows)))
+        return first and first.thinned(rows)
 
     def size_hint(self) -> int | None:
         """About how many rows there are, for a progress bar."""

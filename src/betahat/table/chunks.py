@@ -12,6 +12,7 @@ from betahat.arrays import Ints
 from betahat.table import records
 from betahat.table.cells import Block, moved
 from betahat.table.reader import Numeric
+from betahat.table.scanning import count, holds
 from betahat.table.sheet import Grid
 from betahat.table.text import TextFile
 from betahat.threads import read_ahead
@@ -19,11 +20,8 @@ from betahat.threads import read_ahead
 CHUNK_BYTES = 8 << 20
 PIECE_BYTES = 64 << 20
 _CAREFUL_BYTES = 1 << 20  # Python's strings take many times the room of their bytes
+_PLACES = 32
 _QUOTE, _FEED, _RETURN = b'"\n\r'
-
-
-def _count(chunk: bytes, byte: int) -> int:
-    return int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == byte))  # faster than bytes.count
 
 
 class _Parsed(NamedTuple):
@@ -55,7 +53,7 @@ class Stretch:
 
         def parse(chunk: bytes) -> tuple[int, _Parsed | None]:
             if holding and not any(byte in chunk for byte in holding):
-                return len(chunk), _Parsed(None, _count(chunk, _FEED))
+                return len(chunk), _Parsed(None, count(chunk, _FEED))
             return len(chunk), self._quickly(chunk, keys, numeric)
 
         line, start = self.first_line, self.start
@@ -78,11 +76,29 @@ class Stretch:
                 self.file.text_of(chunk)  # the first such chunk settles the encoding for all
             yield chunk
 
+    def spread(self, keys: Sequence[str], numeric: Numeric, share: float) -> Block | None:
+        """That share of the lines, from places all over, unless any might start within quotes."""
+        length, parts = (self.end - self.start) // _PLACES, []
+        if share > 1 / 4:
+            return None
+        with self.file.stamp.unchanged(), self.file.plain().open("rb") as file:
+            for place in range(_PLACES):
+                file.seek(self.start + place * length + length // 2)
+                file.readline()
+                lines = file.readlines(int(share * length) + 1)
+                settled = self.file.encoding or all(map(bytes.isascii, lines))
+                if settled and file.tell() < self.end:
+                    parts += lines
+        if not parts or any(line.count(b'"') % 2 for line in parts):
+            return None
+        parsed = self._quickly(b"".join(parts), keys, numeric)
+        return parsed.block if parsed else None
+
     def pieces(self) -> list["Stretch"]:
         pieces, start, line = [], self.start, self.first_line
         piece = replace(self, is_last=False)
         for chunk in self._chunks(CHUNK_BYTES):
-            start, line = start + len(chunk), line + _count(chunk, _FEED)
+            start, line = start + len(chunk), line + count(chunk, _FEED)
             if start - piece.start >= PIECE_BYTES or start >= self.end:
                 pieces.append(replace(piece, end=start, is_last=start >= self.end))
                 piece = replace(piece, start=start, first_line=line)
@@ -99,9 +115,9 @@ class Stretch:
         if self.separator == records.GAPS:
             return None
         quoted, last = b'"' in chunk, self.width.usual - 1
-        if quoted and b" " in chunk and f'{self.separator} "'.encode() in chunk:
+        if quoted and holds(chunk, f'{self.separator} "'.encode()):
             return None  # polars would keep the quotes of a field that starts with a space
-        if (self.file.encoding and not chunk.isascii()) or (quoted and b'"NA"' in chunk):
+        if (self.file.encoding and not chunk.isascii()) or (quoted and holds(chunk, b'"NA"')):
             chunk = records.mark_quoted_na(self.file.text_of(chunk)).encode()
         if self.separator == records.SPACES and not quoted:
             chunk = b"\n".join([b" ".join(row.split()) for row in chunk.split(b"\n")])
@@ -119,7 +135,7 @@ class Stretch:
             if starts is None:
                 return None
             if quoted:
-                rows, lines = starts, _count(chunk, _FEED)
+                rows, lines = starts, count(chunk, _FEED)
         return _Parsed(Block(rows, {key: frame[str(self.positions[key])] for key in keys}), lines)
 
     def _frame(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> pl.DataFrame | None:
@@ -157,8 +173,8 @@ class Stretch:
         data, between = np.frombuffer(chunk, np.uint8), self.width.usual - 1
         mark = ord(self.separator)
         # With no row short, a total that comes out right leaves none long, and none in quotes.
-        if not gaps and _count(chunk, mark) == height * between:
-            lines = _count(chunk, _FEED) + (chunk[-1] != _FEED) if quoted else height
+        if not gaps and count(chunk, mark) == height * between:
+            lines = count(chunk, _FEED) + (chunk[-1] != _FEED) if quoted else height
             if lines == height:
                 return np.arange(height)
         separators, feeds = np.flatnonzero(data == mark), np.flatnonzero(data == _FEED)

@@ -1,144 +1,131 @@
-"""Parquet and Arrow files, read a slice at a time, and JSON Lines, read whole."""
+"""Parquet and Arrow files, and lazy queries, as tables."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import islice
 
-import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from betahat.language import msg
+from betahat.lazy import cached_property
 from betahat.problems import ReadError
 from betahat.table import remarks
-from betahat.table.base import ReadOptions, Source
+from betahat.table.base import Column, ReadOptions, Source
+from betahat.table.categories import declared_factors, meant_as_factors
 from betahat.table.cells import Block, Cells
-from betahat.table.frames import SAMPLE_ROWS, FrameTable, batch_rows
-from betahat.table.reader import Blocks, Numeric, Reader
+from betahat.table.frames import SAMPLE_ROWS, FrameTable, batch_rows, gathered
+from betahat.table.layouts import Arrow, Layout, Parquet
+from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import SMALL, Stamp
-from betahat.table.text import TextFile, unpacked
-from betahat.threads import read_ahead
+from betahat.table.text import unpacked
 
 PIECE_ROWS = 1 << 21
-
-
-def _scan(stamp: Stamp, is_parquet: bool) -> pl.LazyFrame:
-    scan = pl.scan_parquet if is_parquet else pl.scan_ipc
-    return scan(stamp.path, glob=False, hive_partitioning=False)
-
-
-def _row_groups(stamp: Stamp) -> tuple[int, ...]:
-    from pyarrow.parquet import read_metadata
-
-    with stamp.path.open("rb") as file:
-        layout = read_metadata(file)  # damage is an OSError; polars has read this footer already
-    sizes = (layout.row_group(group).num_rows for group in range(layout.num_row_groups))
-    return tuple(accumulate(sizes, initial=1))[1:]
+_STEP_ROWS = 1 << 17
+_SPREAD_STEPS = 8  # in a shorter file, a sample from three places costs much of a pass
 
 
 @dataclass(frozen=True)
-class _Slice:
-    stamp: Stamp
-    is_parquet: bool
-    rows: range
-    edges: tuple[int, ...] = ()  # the row after each of a Parquet file's row groups
+class _Groups:
+    """Consecutive groups of rows. They pickle without them."""
 
-    def _parts(self, step: int) -> Iterator[range]:
-        """Ending with a row group where they can, as one that is cut is decoded twice."""
-        start, stop = self.rows.start, self.rows.stop
-        while True:
-            edge = (*self.edges, stop)[bisect_left(self.edges, start + 1 + step // 3)]
-            end = min(edge, start + step, stop)
-            yield range(start, end)
-            if (start := end) == stop:
-                return
+    layout: Layout
+    groups: range
+    first_row: int = 1
 
     def __call__(self, keys: Sequence[str], numeric: Numeric, step: int = 0) -> Iterator[Block]:
-        # One query a slice: a single streaming query maps the whole file, which counts as memory.
-        def read(rows: range) -> Block:
-            with self.stamp.unchanged():
-                query = _scan(self.stamp, self.is_parquet).select(pl.selectors.by_name(keys))
-                return Block(rows, query.slice(rows.start - 1, len(rows)).collect().to_dict())
-
-        return read_ahead(read, self._parts(step or batch_rows(len(keys))))
+        step, row = step or min(_STEP_ROWS, batch_rows(len(keys))), self.first_row
+        if not keys:
+            sizes = self.layout.sizes()[self.groups.start : self.groups.stop]
+            rows = range(row, row + sum(sizes))
+            yield from (Block(rows[at : at + step], {}) for at in range(0, len(rows), step))
+            return
+        batches = self.layout.batches(self.groups, keys, step)
+        for lot in gathered(batches, step // 2):
+            with self.layout.stamp.unchanged():
+                frame = pl.DataFrame(pa.Table.from_batches(lot).select(keys))
+            yield Block(range(row, row + len(frame)), dict(zip(keys, frame, strict=True)))
+            row += len(frame)
 
 
 class _ColumnarTable(Reader):
-    def __init__(self, stamp: Stamp, is_parquet: bool, source: Source, options: ReadOptions):
-        with stamp.unchanged():
-            query = _scan(stamp, is_parquet)
-            self._schema, self.height = (
-                query.collect_schema(),
-                query.select(pl.len()).collect().item(),
-            )
-            edges = _row_groups(stamp) if is_parquet and stamp.size > SMALL else ()
+    def __init__(self, layout: Layout, source: Source, options: ReadOptions) -> None:
+        with layout.stamp.unchanged():
+            query = layout.scan(layout.stamp.path, glob=False, hive_partitioning=False)
+            self._schema = query.collect_schema()
+            self.height = query.select(pl.len()).collect().item()
         super().__init__(self._schema.names(), source, options)
-        self._slice = _Slice(stamp, is_parquet, range(1, (self.height or 0) + 1), edges)
+        self._layout = layout
+
+    @cached_property
+    def _all(self) -> _Groups:
+        return _Groups(self._layout, range(self._layout.outline()[1]))
 
     def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
-        return self._slice(keys, numeric)
+        if self.height:
+            return self._all(keys, numeric)
+        return iter([Block(range(1, 1), {key: self._no_cells(key) for key in keys})])
+
+    def _no_cells(self, key: str) -> pl.Series:
+        return pl.Series(dtype=self._schema[key])
 
     def samples(self, key: str) -> Iterator[Cells]:
-        if self._schema[key] != pl.String:
-            return iter([pl.Series(dtype=self._schema[key])])
-        return (block.cells[key] for block in self._slice([key], {}, SAMPLE_ROWS))
+        if self._schema[key] != pl.String or not self.height:
+            return iter([self._no_cells(key)])
+        return (block.cells[key] for block in self._all([key], {}, SAMPLE_ROWS))
+
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
+        if (self.height or 0) < _SPREAD_STEPS * _STEP_ROWS:
+            return super().spread(keys, numeric, rows)
+        places = (
+            replace(self._all, groups=range(g, g + 1)) for g in ends_and_middle(self._all.groups)
+        )
+        return [block for place in places for block in islice(place(keys, numeric, 8 * rows), 1)]
 
     def pieces(self) -> Sequence[Blocks]:
-        rows = self._slice.rows
-        starts = range(0, len(rows), PIECE_ROWS)
-        return [replace(self._slice, rows=rows[start : start + PIECE_ROWS]) for start in starts]
+        pieces, start, first_row, rows = [], 0, 1, 0
+        for stop, size in enumerate(sizes := self._layout.sizes(), 1):
+            rows += size
+            if rows >= PIECE_ROWS or stop == len(sizes):
+                pieces.append(_Groups(self._layout, range(start, stop), first_row))
+                start, first_row, rows = stop, first_row + rows, 0
+        return pieces
+
+
+def _factors(layout: Layout) -> dict[str, Column]:
+    with suppress(ReadError):  # reading the rows will tell of any damage
+        schema, groups = layout.outline()
+        if names := meant_as_factors(schema):
+            for first in layout.batches(range(groups), names, 1):
+                table = pa.Table.from_batches([first])
+                return declared_factors(table.replace_schema_metadata(schema.metadata))
+    return {}
 
 
 def open_columnar(stamp: Stamp, source: Source, options: ReadOptions, is_parquet: bool) -> Reader:
-    kind = msg("a Parquet file") if is_parquet else msg("an Arrow file")
-    source = replace(source, reading=remarks.reading(source.name, kind))
-    table: Reader = _ColumnarTable(stamp, is_parquet, source, options)
+    layout = Parquet(stamp) if is_parquet else Arrow(stamp)
+    source = replace(source, reading=remarks.reading(source.name, layout.kind))
+    table: Reader = _ColumnarTable(layout, source, options)
     if stamp.size <= SMALL and (table.height or 0) * len(table.names) <= SMALL // 4:
         with stamp.unchanged():
             # From bytes, since a mapped file would change under the frame.
-            read = pl.read_parquet if is_parquet else pl.read_ipc
-            table = FrameTable(read(stamp.path.read_bytes()), source=source, options=options)
+            table = FrameTable(layout.read(stamp.path.read_bytes()), source=source, options=options)
+    table.declared = _factors(layout)
     if "__index_level_0__" in table.names:
         table.row_names = "__index_level_0__"
     return table
 
 
 def open_arrow_stream(stamp: Stamp, source: Source, options: ReadOptions) -> Reader:
-    source = replace(source, reading=remarks.reading(source.name, msg("an Arrow file")))
+    source = replace(source, reading=remarks.reading(source.name, Arrow.kind))
     with unpacked(stamp) as file:
-        return FrameTable(pl.read_ipc_stream(file.read()), source=source, options=options)
-
-
-def open_json_lines(stamp: Stamp, source: Source, options: ReadOptions) -> Reader:
-    import json
-
-    from betahat.table.objects import DictTable
-
-    records, numbers = [], []
-    for number, line in enumerate(TextFile(stamp, options.encoding).start(-1)[0].split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise ReadError(
-                msg(
-                    "Row {row} of {path} is not one whole JSON object. Write one object a line, "
-                    "and check that the file is not cut off.",
-                    row=number,
-                    path=source.name,
-                )
-            )
-        records.append(record)
-        numbers.append(number)
-    names = dict.fromkeys(name for record in records for name in record)
-    table = DictTable({name: [record.get(name) for record in records] for name in names}, options)
-    reading = remarks.reading(source.name, msg("JSON Lines"))
-    table.source, table.borrowed = replace(source, reading=reading, typed=True), False
-    table.rows = np.array(numbers, dtype=np.intp)
+        content = file.read()
+        table = FrameTable(pl.read_ipc_stream(content), source=source, options=options)
+    with suppress(pa.ArrowException, OSError):
+        if meant_as_factors((stream := pa.ipc.open_stream(content)).schema):
+            table.declared = declared_factors(stream.read_all())
     return table
 
 
@@ -150,6 +137,6 @@ def open_lazy(query: pl.LazyFrame, options: ReadOptions) -> Reader:
     except (OSError, pl.exceptions.PolarsError) as error:
         reason = str(error).partition("\n")[0]
         raise ReadError(msg("The query failed: {reason}", reason=reason)) from error
-    table = _ColumnarTable(Stamp(scratch.path, "LazyFrame"), True, Source(), options)
+    table = _ColumnarTable(Parquet(Stamp(scratch.path, "LazyFrame")), Source(), options)
     table.scratch = scratch
     return table

@@ -192,6 +192,10 @@ class _LargeTable(Reader):
     def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
         return self._stretch(keys, numeric)
 
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
+        block = self._stretch.spread(keys, numeric, rows / max(1, self._hint))
+        return [block] if block else super().spread(keys, numeric, rows)
+
     def samples(self, key: str) -> Iterator[Cells]:
         yield self._head[key]
         yield from super().samples(key)

@@ -91,10 +91,12 @@ def _open(stamp: Stamp, kind: str, source: Source, options: ReadOptions) -> Read
         from betahat.table.statfile import open_statfile
 
         return open_statfile(stamp, source, options, kind)
+    if kind == "jsonl":
+        from betahat.table.json_lines import open_json_lines
+
+        return open_json_lines(stamp, source, options)
     from betahat.table import columnar
 
-    if kind == "jsonl":
-        return columnar.open_json_lines(stamp, source, options)
     if kind == "stream":
         return columnar.open_arrow_stream(stamp, source, options)
     return columnar.open_columnar(stamp, source, options, is_parquet=kind == "parquet")

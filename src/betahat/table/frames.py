@@ -1,17 +1,19 @@
 """Tables that are in memory."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from betahat.arrays import Ints
-from betahat.table.base import Batch, Column, ReadOptions, Source, Values
+from betahat.table.base import BATCH_ROWS, Batch, Column, ReadOptions, Source, Values
 from betahat.table.cells import Block, Cells, is_text
 from betahat.table.reader import Numeric, Reader
 
-BATCH_ROWS = 262_144
+Piece = TypeVar("Piece", bound=Sized)
+
 BATCH_CELLS = 1 << 22
 SAMPLE_ROWS = 50_000
 DEFAULTS, NO_SOURCE = ReadOptions(), Source()
@@ -19,6 +21,18 @@ DEFAULTS, NO_SOURCE = ReadOptions(), Source()
 
 def batch_rows(width: int) -> int:
     return max(256, min(BATCH_ROWS, BATCH_CELLS // max(1, width)))
+
+
+def gathered(pieces: Iterable[Piece], rows: int) -> Iterator[list[Piece]]:
+    """Consecutive pieces in lots of at least that many rows, but for the last."""
+    lot, count = list[Piece](), 0
+    for piece in pieces:
+        lot.append(piece)
+        if (count := count + len(piece)) >= rows:
+            yield lot
+            lot, count = [], 0
+    if lot:
+        yield lot
 
 
 class MemoryTable(Reader):

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +15,7 @@ from betahat.table.base import Column, ReadOptions
 from betahat.table.cells import Block, Cells, as_series
 from betahat.table.formats import open_stamped, stamped
 from betahat.table.names import resolve
-from betahat.table.reader import Blocks, Numeric, Reader
+from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
 from betahat.table.stamp import Stamp
 
 MOST_NOTES = 5
@@ -46,12 +47,14 @@ class _Member:
                 placed = replace(finding, sentences=(*finding.sentences, where))
                 if notes is not None and len(notes) < MOST_NOTES and placed not in notes:
                     notes.append(placed)
-            yield from self.blocks(table, keys, numeric)
+            yield from self.blocks(table, keys, numeric, table.blocks)
         except BetahatError as error:
             error.sentences += (where,)
             raise
 
-    def blocks(self, table: Reader, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def blocks(
+        self, table: Reader, keys: Sequence[str], numeric: Numeric, read: Blocks
+    ) -> Iterator[Block]:
         alike = table.names == self.names
         own = {key: key if alike else resolve(key, table.names) for key in keys}
         for key, name in own.items():
@@ -62,7 +65,7 @@ class _Member:
                 raise self._unlike(key)
         if table.source.frequency != self.frequency:
             raise self._unlike(table.source.frequency or self.frequency)
-        for block in table.blocks(list(own.values()), {own[k]: c for k, c in numeric.items()}):
+        for block in read(list(own.values()), {own[k]: c for k, c in numeric.items()}):
             cells = {key: block.cells[name] for key, name in own.items()}
             yield Block(block.rows, cells, self.stamp.name, self.offset)
 
@@ -101,6 +104,14 @@ class ManyTable(Reader):
             for block in replace(member, offset=offset)(keys, numeric, self.notes):
                 offset = block.offset + int(block.rows[-1]) if len(block.rows) else offset
                 yield block
+
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
+        found: list[Block] = []
+        for place in ends_and_middle(range(len(self._members))):
+            member = self._members[place]
+            table = member.open() if place else self._first
+            found += member.blocks(table, keys, numeric, partial(table.spread, rows=rows // 3))
+        return found
 
     def samples(self, key: str) -> Iterator[Cells]:
         yield next(self._first.samples(key))

@@ -90,6 +90,11 @@ def all_plain(cells: pl.Series) -> bool:
     return values.null_count() == cells.null_count() and not np.isnan(values.to_numpy()).all()
 
 
+def all_simple(cells: pl.Series) -> bool:
+    """The same, with either decimal mark."""
+    return all_plain(cells) or all_plain(cells.str.replace(",", ".", literal=True))
+
+
 def evidence(cells: pl.Series) -> Evidence:
     if all_plain(cells):
         dotted = int(cells.str.contains(".", literal=True).sum())

@@ -10,9 +10,9 @@ import polars as pl
 from betahat.language import msg
 from betahat.problems import DataError, UsageError
 from betahat.table.base import Column, Labels, ReadOptions, Source, Table
-from betahat.table.cells import Cells, as_text, from_objects
+from betahat.table.categories import declared_factors, factor_column, written
+from betahat.table.cells import Cells, from_objects
 from betahat.table.frames import FrameTable, MemoryTable
-from betahat.table.kinds import level_order
 
 COPIED_CELLS = 200_000  # a larger table is only viewed
 
@@ -33,7 +33,10 @@ def open_object(data: Any, options: ReadOptions) -> Table:
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
         if _is_a(data, "pyarrow", "RecordBatchReader"):
             data = data.read_all()
-        return _frame_table(pl.DataFrame(data), options, _dictionary_columns(data))
+        if _is_a(data, "pyarrow", "RecordBatch"):
+            data = sys.modules["pyarrow"].table(data)
+        factors = declared_factors(data) if _is_a(data, "pyarrow", "Table") else {}
+        return _frame_table(pl.DataFrame(data), options, factors)
     raise UsageError(
         msg(
             "The data cannot be of type {type}. Give a path, a pandas, polars or Arrow table, or "
@@ -64,27 +67,6 @@ def _detached(series: pl.Series) -> pl.Series:
     return series.clone().extend(series.slice(0, 1)).slice(0, len(series))
 
 
-def _dictionary_columns(data: Any) -> dict[str, Column]:
-    """The order of an Arrow dictionary's levels, which polars does not keep."""
-    if not _is_a(data, "pyarrow", "Table"):
-        return {}
-    return {
-        name: _ordered(name, [v for chunk in column.chunks for v in chunk.dictionary.to_pylist()])
-        for name, column in zip(data.column_names, data.columns, strict=True)
-        if getattr(column.type, "ordered", False)
-    }
-
-
-def _ordered(name: str, levels: list[Any]) -> Column:
-    return Column(name, "text", levels=level_order(_written(levels)))
-
-
-def _written(levels: list[Any]) -> list[str]:
-    if all(type(level) is str for level in levels):
-        return levels
-    return as_text(from_objects(levels)).fill_null("").to_list()
-
-
 def _from_numpy(array: Any) -> Cells:
     if isinstance(array, np.ma.MaskedArray):
         return from_objects(array.tolist())
@@ -104,7 +86,7 @@ def _from_pandas(series: Any) -> Cells:
     dtype = series.dtype
     if dtype.name == "category":
         codes = series.array.codes.astype(np.intp)
-        return Labels(codes, _written(dtype.categories.tolist()))
+        return Labels(codes, written(dtype.categories.tolist()))
     if dtype.kind == "M":
         if dtype.name.startswith("date") and not dtype.name.startswith("datetime"):
             series = series.astype("datetime64[us]")
@@ -147,7 +129,7 @@ class _PandasTable(MemoryTable):
             series = self._frame.iloc[:, position]
         cells = _from_pandas(series)
         if isinstance(cells, Labels) and series.dtype.name == "category":
-            self.declared[key] = _ordered(key, list(cells.levels))
+            self.declared[key] = factor_column(key, list(cells.levels))
         return cells
 
 
@@ -176,7 +158,7 @@ class DictTable(MemoryTable):
         }
         for key, value in self._given.items():
             if _is_a(value, "pandas", "Series") and value.dtype.name == "category":
-                self.declared[key] = _ordered(key, value.dtype.categories.tolist())
+                self.declared[key] = factor_column(key, value.dtype.categories.tolist())
 
     def load(self, key: str) -> Cells:
         value = self._given[key]

@@ -3,17 +3,20 @@
 import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import BetahatError, DataError, Finding
 from betahat.table import dates, numbers, remarks
-from betahat.table.base import Batch, Column, Kind, ReadOptions, Source, Table, Values
+from betahat.table.base import Batch, Column, Kind, ReadOptions, Source, Table, Values, joined
 from betahat.table.cells import (
     EXACT,
     Block,
@@ -36,10 +39,14 @@ from betahat.table.watch import Noticed, Watch
 
 # The columns that a reader may parse straight to floats, where it can keep to their convention.
 Numeric = Mapping[str, Convention]
-Blocks = Callable[[Sequence[str], Numeric], Iterator[Block]]
+Blocks = Callable[[Sequence[str], Numeric], Iterable[Block]]
 
 _TWO_LETTERS = re.compile("[A-Z]{2}")
 _UNSETTLED = Convention(doubt=".,")
+
+
+def ends_and_middle(places: range) -> list[int]:
+    return sorted({*places[:1], *places[len(places) // 2 :][:1], *places[-1:]})
 
 
 class Reader(Table):
@@ -67,6 +74,10 @@ class Reader(Table):
     @abstractmethod
     def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
         """The raw cells of those columns, in blocks of bounded size."""
+
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
+        """Blocks to draw about that many rows from: in a sorted file, the first are not typical."""
+        return list(islice(self.blocks(keys, numeric), 1))
 
     def samples(self, key: str) -> Iterator[Cells]:
         """A column's raw cells for a guess, which mostly stops after the first lot."""
@@ -121,7 +132,7 @@ class Reader(Table):
             if stored.kind != "text" or (isinstance(cells, pl.Series) and cells.dtype != pl.String):
                 return stored
             self.from_text.add(key)
-            if not counts and isinstance(cells, pl.Series) and numbers.all_plain(cells):
+            if not counts and isinstance(cells, pl.Series) and numbers.all_simple(cells):
                 return Column(key, "number")
             counts += tally(cells, self._markers)
             if len(counts) > 1:
@@ -154,7 +165,7 @@ class Reader(Table):
             return Convention(orders=self._date_orders(key))
         text = as_text(next(self.samples(key))).drop_nulls()
         unit = ""
-        if not numbers.all_plain(text):
+        if not numbers.all_simple(text):
             written = [cell for cell in tally(text, self._markers) if numbers.is_number(cell)]
             units = Counter(numbers.units(pl.Series(written, dtype=pl.String)))
             if units["%"] < units[""]:
@@ -236,12 +247,23 @@ class Reader(Table):
         return values
 
     def read(self, columns: Sequence[Column]) -> Iterator[Batch]:
+        return self._converted(columns, self.blocks)
+
+    def sample(self, columns: Sequence[Column], rows: int) -> Batch | None:
+        found = list(self._converted(columns, partial(self.spread, rows=rows)))
+        parts = [part.thinned(max(1, rows // len(found))) for part in found]
+        if not parts:
+            return None
+        values = {c.name: joined([part.columns[c.name] for part in parts]) for c in columns}
+        return Batch(np.concatenate([part.row_numbers for part in parts]), values)
+
+    def _converted(self, columns: Sequence[Column], blocks: Blocks) -> Iterator[Batch]:
         numeric = {
             column.name: self.convention(column.name, "number")
             for column in columns
             if self.column(column.name).kind == column.kind == "number"
         }
-        for block in self.blocks([column.name for column in columns], numeric):
+        for block in blocks([column.name for column in columns], numeric):
             if len(block.rows):
                 values = {column.name: self.convert(column, block) for column in columns}
                 yield Batch(moved(block.rows, block.offset), values)
@@ -279,7 +301,7 @@ class Reader(Table):
 
     def _about(self, column: Column) -> Iterator[Finding]:
         name = column.name
-        if column.categorical:
+        if column.categorical and column.value_labels:
             yield remarks.labelled(name)
         if name in self._merged:
             yield remarks.merged(name, self._merged[name])
@@ -313,4 +335,4 @@ class _Piece(Reader):
         self.declared, self.from_text = whole.declared, set(whole.from_text)
 
     def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
-        return self._blocks(keys, numeric)
+        return iter(self._blocks(keys, numeric))

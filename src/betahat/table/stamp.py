@@ -40,12 +40,17 @@ class Stamp:
             )
 
     @contextmanager
-    def unchanged(self) -> Iterator[None]:
+    def unchanged(self, failure: type[Exception] = OSError) -> Iterator[None]:
         """Around any later reading of the file, whose failures become refusals."""
         self.check()
         try:
             yield
-        except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        except (
+            OSError,
+            pl.exceptions.PolarsError,
+            pl.exceptions.PanicException,
+            failure,
+        ) as error:
             self.check()
             raise remarks.unreadable(self.name, error) from error
         self.check()

@@ -13,6 +13,7 @@ from typing import IO, Any
 from betahat.language import msg
 from betahat.problems import ReadError, UsageError
 from betahat.table import remarks
+from betahat.table.scanning import count
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import Stamp
 
@@ -128,7 +129,7 @@ class TextFile:
                 stop = min(end, file.tell() + len(file.readline()))
                 file.seek(start)
                 chunk = file.read(stop - start)
-                if b'"' in chunk and chunk.count(b'"') % 2:
+                if b'"' in chunk and count(chunk, ord('"')) % 2:
                     chunk += _up_to_closing_quote(file, min(end - stop, _LONGEST_RECORD))
                 self.stamp.check()
                 start += len(chunk)

@@ -16,6 +16,7 @@ from betahat.language import msg
 from betahat.problems import WriteError
 from betahat.table.base import Column, Source
 from betahat.table.cells import as_text
+from betahat.table.frames import batch_rows, gathered
 from betahat.table.names import distinct
 
 EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet", ".sav")
@@ -99,25 +100,22 @@ def _csv_parts(frames: Iterable[pl.DataFrame], separator: str, decimal: str) -> 
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
-    from polars.io.plugins import register_io_source
+    """Through pyarrow, as polars' sink queues hundreds of megabytes."""
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
 
     rest = iter(frames)
     first = next(rest, pl.DataFrame())
-    failures: list[BaseException] = []
-
-    def produce(*_: object) -> Iterator[pl.DataFrame]:
-        try:
-            for frame in chain([first], rest):
-                yield frame.cast(first.schema)
-        except BaseException as error:  # polars would wrap it in one of its own
-            failures.append(error)
-
-    try:
-        register_io_source(produce, schema=first.schema).sink_parquet(path.absolute())
-    except pl.exceptions.ComputeError as error:  # its word for a full disk too
-        raise OSError(str(error).rpartition("IO error: ")[2]) from error
-    if failures:
-        raise failures[0]
+    schema = first.to_arrow().schema
+    # A dictionary saves nothing on measurements, and takes long to find that out.
+    repeating = [name for name, dtype in first.schema.items() if not dtype.is_float()]
+    options = {"compression": "snappy", "use_dictionary": repeating}
+    with path.open("wb") as file, ParquetWriter(file, schema, **options) as writer:
+        tables = (frame.cast(first.schema).to_arrow() for frame in chain([first], rest))
+        for lot in gathered(tables, batch_rows(first.width) // 2):
+            writer.write_table(pa.concat_tables(lot))
+            lot.clear()
+            pa.default_memory_pool().release_unused()
 
 
 def _write_workbook(frames: Iterable[pl.DataFrame], path: Path) -> None:
