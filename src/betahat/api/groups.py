@@ -19,7 +19,6 @@ from betahat.inference.homogeneity import Homogeneity, homogeneity
 from betahat.inference.overview import gathered
 from betahat.language import msg
 from betahat.lazy import cached_property
-from betahat.model.beside import beside
 from betahat.model.summary import statistics
 from betahat.problems import (
     BetahatError,
@@ -167,16 +166,6 @@ class ByGroup(Report):
         write_frames(self._row_pieces(), path, self._groups.grouped.table.source)
 
     def _row_pieces(self) -> Iterator[pl.DataFrame]:
-        from betahat.model.rows import row_frames
+        from betahat.inference.group_results import group_row_frames
 
-        grouped = self._groups.grouped
-        pieces = [piece for _, own in self._groups.with_rows() for piece in row_frames(own)]
-        results = pl.concat(pieces, how="diagonal").drop("row_input").sort("row")
-
-        def in_place(rows: np.ndarray) -> pl.DataFrame:
-            first, stop = results["row"].search_sorted(pl.Series([rows[0], rows[-1] + 1]))
-            wanted = pl.DataFrame({"row": rows})
-            return wanted.join(results[first:stop], on="row", how="left", maintain_order="left")
-
-        batches = grouped.table.batches([grouped.by])
-        return beside(grouped.table.frames(), (in_place(b.row_numbers) for b in batches if len(b)))
+        return group_row_frames(self._groups)

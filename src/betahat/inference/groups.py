@@ -68,6 +68,14 @@ class Groups:
     def usable(self) -> Mask:
         return np.isin(np.arange(len(self.census.keys)), list(self.refusals), invert=True)
 
+    @cached_property
+    def terms(self) -> list[str]:
+        """The names of all the groups' coefficients, as they first appear."""
+        fits = (
+            self.apart.get(group, self.together) for group in np.flatnonzero(self.usable).tolist()
+        )
+        return list(dict.fromkeys(name for fit in fits if fit for name in fit.design.names))
+
     def fit(self, group: int) -> Fit:
         if group in self.apart:
             return self.apart[group]

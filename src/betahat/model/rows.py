@@ -1,11 +1,12 @@
 """Every input row with its fitted value, residual and measures of influence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import numpy as np
 import polars as pl
 
+from betahat.arrays import Floats, Ints
 from betahat.model.beside import beside
 from betahat.model.fit import Fit
 from betahat.model.fitting import Fitted
@@ -18,19 +19,38 @@ MEASURES = ("leverage", "std_residual", "student_residual", "cooks_d", "dffits",
 _PIECE_CELLS = 300_000
 
 
+def result_names(terms: Iterable[str]) -> list[str]:
+    return ["fitted", "residual", *MEASURES, *(f"dfbetas_{name}" for name in terms)]
+
+
+def piece_rows(results: int) -> int:
+    return max(512, _PIECE_CELLS // results)
+
+
+def result_frame(names: list[str], rows: Ints, values: Floats) -> pl.DataFrame:
+    return pl.DataFrame({"row": rows, **dict(zip(names, values, strict=True))}, nan_to_null=True)
+
+
 def row_frames(fitted: Fitted) -> Iterator[pl.DataFrame]:
     """In bounded pieces. A dropped row keeps its place, with nulls."""
+    names = result_names(fitted.fit.design.names)
+    frames = (result_frame(names, *piece) for piece in row_results(fitted))
+    return beside(fitted.sample.table.frames(), frames)
+
+
+def row_results(fitted: Fitted) -> Iterator[tuple[Ints, Floats]]:
+    """The numbers of some rows, and what `result_names` names for each."""
     fit, sample = fitted.fit, fitted.sample
     sample.verify()
-    size = max(512, _PIECE_CELLS // (fit.design.width + len(MEASURES)))
-    results = map_pieces(sample.table, sample.columns(), partial(_results, fit), size)
-    return beside(sample.table.frames(), results)
+    count = len(result_names(fit.design.names))
+    return map_pieces(
+        sample.table, sample.columns(), partial(_results, fit, count), piece_rows(count)
+    )
 
 
-def _results(fit: Fit, batch: Batch) -> pl.DataFrame:
-    names = ["fitted", "residual", *MEASURES, *(f"dfbetas_{name}" for name in fit.design.names)]
+def _results(fit: Fit, count: int, batch: Batch) -> tuple[Ints, Floats]:
     keep, tally = fit.design.schema.usable(batch)
-    values = np.full((len(names), len(batch)), np.nan)
+    values = np.full((count, len(batch)), np.nan)
     if tally.used:
         piece = Residuals.of(batch if keep is None else batch.take(keep), fit.design, fit.solution)
         influence = Influence(fit, piece)
@@ -39,5 +59,4 @@ def _results(fit: Fit, batch: Batch) -> pl.DataFrame:
         found = np.vstack([piece.y - residual, residual, *measures, influence.dfbetas])
         values[:, slice(None) if keep is None else keep] = found
     values[np.isinf(values)] = np.nan
-    columns = dict(zip(names, values, strict=True))
-    return pl.DataFrame({"row": batch.row_numbers, **columns}, nan_to_null=True)
+    return batch.row_numbers, values

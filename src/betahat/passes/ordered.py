@@ -1,17 +1,14 @@
 """The usable rows in the order of one column, in bounded memory."""
 
-import tempfile
-import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from shutil import rmtree
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from betahat.arrays import Floats
 from betahat.design.evaluate import numbers
+from betahat.passes.buckets import Buckets
 from betahat.passes.runner import Threads
 from betahat.passes.sample import Sample
 from betahat.table.base import Batch, Column, Labels, Table, Values
@@ -71,8 +68,7 @@ class _SortedTable(Table):
         self.names = tuple(column.name for column in columns)
         self.source, self.height = sample.table.source, 0
         self._original, self._key, self._rows = sample.table, self.names.index(key) + 1, rows
-        self._folder = Path(tempfile.mkdtemp(prefix="betahat-"))
-        weakref.finalize(self, rmtree, self._folder, ignore_errors=True)
+        self._buckets = Buckets(len(columns) + 1)
         self._codes: dict[str, dict[str, int]] = {}
         for read in sample.table.batches(columns):
             batch, _ = sample.design.schema.clean(read)
@@ -80,11 +76,7 @@ class _SortedTable(Table):
             records = np.column_stack([batch.row_numbers, *stored])
             keys = records[:, self._key]
             buckets = np.searchsorted(bounds, keys) + np.searchsorted(bounds, keys, "right")
-            order = np.argsort(buckets, kind="stable")
-            found, starts = np.unique(buckets[order], return_index=True)
-            for bucket, places in zip(found, np.split(order, starts[1:]), strict=False):
-                with (self._folder / f"{bucket:09d}").open("ab") as file:
-                    records[places].tofile(file)
+            self._buckets.deal(records, buckets)
             self.height += len(batch)
 
     def _stored(self, name: str, values: Values) -> Floats:
@@ -106,13 +98,9 @@ class _SortedTable(Table):
             yield Batch(records[:, 0].astype(np.intp), values)
 
     def _records(self) -> Iterator[Floats]:
-        width = len(self.names) + 1
-        for path in sorted(self._folder.iterdir()):
-            tied = int(path.name) % 2
-            with path.open("rb") as file:
-                while len(flat := np.fromfile(file, count=self._rows * width if tied else -1)):
-                    records = flat.reshape(-1, width)
-                    yield records[np.argsort(records[:, self._key], kind="stable")]
+        for bucket in sorted(self._buckets.filled):
+            for records in self._buckets.read(bucket, self._rows if bucket % 2 else None):
+                yield records[np.argsort(records[:, self._key], kind="stable")]
 
     def column(self, name: str) -> Column:
         return self._original.column(name)
