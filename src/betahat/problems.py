@@ -12,9 +12,10 @@ Severity = Literal["note", "warning"]
 class BetahatError(Exception):
     """The base of every refusal: sentences that name the cause and the remedy."""
 
-    def __init__(self, *sentences: Message) -> None:
+    def __init__(self, *sentences: Message, remedies: Iterable["Remedy"] = ()) -> None:
         super().__init__(*sentences)
         self.sentences = sentences
+        self.remedies = tuple(remedies)
 
     def say(self, voice: Voice) -> str:
         return " ".join(map(voice.say, self.sentences))

@@ -3,58 +3,82 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 
 MOST_THREADS = 16
+_LOT = 8  # results in memory at once, where each is as large as its rows
 _READERS = 2  # polars spreads each over its own pool; a second fills the gaps that the first leaves
 
 
+class _Blas(NamedTuple):
+    """The libraries whose limit holds for the whole process, and those with one for each thread."""
+
+    shared: Any
+    own: Any
+
+
 @cache
-def _blas() -> Any:
+def _blas() -> _Blas:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    every = ThreadpoolController().select(user_api="blas")
+    paths: dict[bool, list[str]] = {False: [], True: []}
+    for library in every.info():
+        own = library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp"
+        paths[own].append(library["filepath"])
+    return _Blas(every.select(filepath=paths[False]), every.select(filepath=paths[True]))
 
 
-def _allowed() -> int:
+def _limit_of(libraries: Any) -> int:
     """BLAS's own count, which reflects OMP_NUM_THREADS, threadpoolctl's limits and the like."""
-    counts = [library["num_threads"] for library in _blas().info()]
     asked = os.environ.get("OMP_NUM_THREADS", "")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = int(asked) if asked.isdecimal() and int(asked) else MOST_THREADS
-    return int(min(*counts, limit, cores or 1))
+    return int(min(limit, cores or 1, *(library["num_threads"] for library in libraries.info())))
 
 
 class _Hold:
-    """Shared by concurrent fits: the first one in sets the limit, and the last one out lifts it."""
+    """Of concurrent fits, the first one in sets the shared limit, and the last one out lifts it."""
 
     def __init__(self) -> None:
-        self._lock, self._restore = threading.Lock(), ExitStack()
-        self._holders, self._threads = 0, 1
+        self._lock, self._here = threading.Lock(), threading.local()
+        self._holders, self._found = 0, 1
+        self._shared: Any = None
 
     @contextmanager
     def __call__(self) -> Iterator[int]:
         """Yields the number of threads that may be started."""
+        if threads := getattr(self._here, "threads", 0):
+            yield threads
+            return
+        blas = _blas()
         with self._lock:
             if not self._holders:
-                self._threads = _allowed()
-                self._restore.enter_context(_blas().limit(limits=1))
+                self._found, self._shared = _limit_of(blas.shared), blas.shared.limit(limits=1)
             self._holders += 1
+            self._here.threads = min(self._found, _limit_of(blas.own))
+            own = blas.own.limit(limits=1).__enter__()
         try:
-            yield self._threads
+            yield self._here.threads
         finally:
             with self._lock:
-                self._holders -= 1
+                self._holders, self._here.threads = self._holders - 1, 0
                 if not self._holders:
-                    self._restore.close()
+                    self._shared.restore_original_limits()
+                # threadpoolctl ignores other threads' changes until this one leaves a `with`.
+                own.__exit__(None, None, None)
+
+    def start_worker(self) -> None:
+        self._here.threads = 1
+        _blas().own.limit(limits=1)
 
 
 single_threaded_blas = _Hold()
@@ -65,8 +89,8 @@ def allowed_threads() -> int:
         return threads
 
 
-def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
-    """`map`, on as many threads as BLAS would have had."""
+def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Generator[T, None, None]:
+    """`map`, on as many threads as BLAS would have had. BLAS is held until it ends or is closed."""
     first = deque(islice(items, 2))
     if len(first) < 2:
         yield from map(work, first)
@@ -77,13 +101,8 @@ def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
 
 def streamed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
     """The same for a caller who may never ask for the rest, so BLAS is not held in between."""
-
-    def held(item: Item) -> T:
-        with single_threaded_blas():
-            return work(item)
-
-    yield from map(held, islice(items, 1))
-    yield from _mapped(held, items, allowed_threads())
+    while lot := list(islice(items, _LOT)):
+        yield from list(computed(work, iter(lot)))
 
 
 def read_ahead(read: Callable[[Item], T], places: Iterator[Item]) -> Iterator[T]:
@@ -97,7 +116,7 @@ def _mapped(work: Callable[[Item], T], items: Iterator[Item], threads: int) -> I
     if threads == 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(threads, "betahat")
+    pool = ThreadPoolExecutor(threads, "betahat", single_threaded_blas.start_worker)
     running: deque[Future[T]] = deque()
     try:
         for item in items:

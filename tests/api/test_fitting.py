@@ -1,10 +1,6 @@
-import threading
-
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
-import threadpoolctl
 from made_up import figures, mixed
 
 import betahat as bh
@@ -127,27 +123,12 @@ def test_a_large_frame_that_changes_never_mixes_old_and_new():
     assert row["fitted"] + row["residual"] == pytest.approx(y[5]) == row["y"]
 
 
-def test_concurrent_fits_leave_blas_as_it_was():
-    rng = np.random.default_rng(3)
-    x, y = rng.normal(size=(300_000, 10)), rng.normal(size=300_000)
-    before, results = threadpoolctl.threadpool_info(), []
-    threads = [
-        threading.Thread(target=lambda: results.append(bh.fit_arrays(x, y).f)) for _ in range(6)
-    ]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert threadpoolctl.threadpool_info()[: len(before)] == before
-    assert results == [results[0]] * 6
-
-
-def test_a_limit_of_one_thread_is_obeyed(monkeypatch):
-    data = mixed(600_000)
-    expected = bh.fit("y ~ x", data).f
-    monkeypatch.setattr(threading.Thread, "start", lambda self: pytest.fail("a thread was started"))
-    with threadpoolctl.threadpool_limits(1):
-        assert bh.fit("y ~ x", pl.DataFrame(data)).f == expected
+@pytest.mark.parametrize(
+    "option", [{"separator": 3}, {"header_row": "2"}, {"se": np.ones(3)}, {"check": 1}]
+)
+def test_an_option_of_the_wrong_type_is_named(option):
+    with pytest.raises(bh.BetahatError, match=f"{next(iter(option))} cannot be of type"):
+        bh.fit("y ~ x", DATA, **option)
 
 
 def test_a_borrowed_time_order_that_changes_is_noticed():

@@ -185,3 +185,22 @@ def test_a_file_that_finds_no_room_is_a_refusal(data, output):
 
 def test_a_sheet_of_a_text_file_is_refused(data):
     assert "workbooks" in run("fit", data, FORMULA, "--sheet", "2").stderr
+
+
+def test_at_takes_a_name_with_an_equals_sign_in_backticks(tmp_path):
+    (data := tmp_path / "data.csv").write_text("y,male=1\n1,0\n3,0\n5,1\n9,1\n")
+    assert run("fit", data, "y ~ `male=1`", "--save", tmp_path / "model.json").exit_code == 0
+    found = run_json("predict", tmp_path / "model.json", "--at", "`male=1`=1")
+    assert found["predictions"][0]["estimate"] == pytest.approx(7)
+
+
+def test_files_are_written_with_standard_output_closed(tmp_path):
+    command = [sys.executable, "-m", "betahat", "fit", EXAMPLES / "rents.csv", "rent ~ area"]
+    done = subprocess.run(
+        [*command, "--save", tmp_path / "model.json"],
+        preexec_fn=lambda: os.close(1),
+        stderr=subprocess.PIPE,
+        check=True,
+    )
+    assert b"Traceback" not in done.stderr
+    assert json.loads((tmp_path / "model.json").read_text())

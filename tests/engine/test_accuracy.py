@@ -167,6 +167,18 @@ def test_decimals_in_a_large_file_count_as_typed(tmp_path):
     assert fewest_digits(bh.fit("y ~ t", path), exact_fit([np.ones(rows), t], y)) >= 14
 
 
+def test_decimals_that_a_sample_misses_count_as_typed_too(tmp_path):
+    rng = np.random.default_rng(4)
+    rows = 70_000
+    stamps = [str(1767225600 + t) for t in rng.integers(3, size=rows)]
+    stamps[40:400] = [f"{stamp}.3" for stamp in stamps[40:400]]
+    readings = [f"{3 * (float(s) - 1767225600) + rng.normal():.0f}" for s in stamps]
+    path = tmp_path / "log.csv"
+    path.write_text("t,y\n" + "\n".join(map(",".join, zip(stamps, readings, strict=True))) + "\n")
+    t, y = (np.array(list(map(Fraction, cells))) for cells in (stamps, readings))
+    assert fewest_digits(bh.fit("y ~ t", path), exact_fit([np.ones(rows), t], y)) >= 14
+
+
 def test_an_exact_zero_is_zero():
     fit = bh.fit("y ~ x + x^2", {"x": [-0.3, -0.1, 0, 0.1, 0.3], "y": [0.7, 0.2, 0.3, 0.2, 0.7]})
     assert fit.coefficients["estimate"][1] == 0

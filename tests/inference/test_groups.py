@@ -4,6 +4,7 @@ import pytest
 from support import EXAMPLES, run, run_json
 
 import betahat as bh
+from betahat.inference import group_results
 from betahat.passes import group_rows
 from betahat.table import frames
 
@@ -223,6 +224,19 @@ def test_rows_keep_their_places(tmp_path):
         run("fit", RENTS, "rent ~ area", "--by", "lift", "--brief", "--rows", target).exit_code == 0
     )
     assert pl.read_csv(target)["leverage"].sum() == pytest.approx(4)
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_rows_of_groups_with_different_levels_return_to_their_places(monkeypatch):
+    monkeypatch.setattr(group_results, "piece_rows", lambda results: 13)
+    data = table(groups=6).with_row_index("place")
+    data = data.filter((pl.col("g") != 0) | (pl.col("a") != "q"))
+    found = bh.fit_by("y ~ x + a", data, by="g").rows()
+    assert found.select(data.columns).equals(data)
+    for (group,), rows in found.group_by("g"):
+        own = bh.fit("y ~ x + a", data.filter(g=group)).rows().drop("row", *data.columns)
+        np.testing.assert_allclose(rows[own.columns], own, rtol=1e-7, atol=1e-12)
+    assert found.filter(g=0)["dfbetas_a[q]"].is_null().all()
 
 
 def test_later_questions_notice_changed_data():

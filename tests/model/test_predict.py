@@ -8,6 +8,8 @@ from polars.testing import assert_frame_equal
 from support import ROOT
 
 import betahat as bh
+from betahat.model import predict
+from betahat.passes.runner import progress
 
 DATA, NEW = mixed(), mixed(25, seed=1)
 
@@ -121,3 +123,21 @@ def test_predictions_do_not_depend_on_the_reference_level():
 def test_new_rows_lacking_a_predictor_are_refused():
     with pytest.raises(bh.BetahatError, match="must give a value for z"):
         bh.fit("y ~ x + z", DATA).predict({"x": [1]})
+
+
+def test_findings_count_the_rows_of_every_piece_in_order(monkeypatch):
+    monkeypatch.setattr(predict, "_PIECE_CELLS", 1)
+    x = np.linspace(0, 1, 50)
+    fit = bh.fit("y ~ x", {"x": x, "y": np.cos(9 * x)})
+    new = np.full(3000, 0.5)
+    new[99::300], new[[2000, 5]] = 2, np.nan
+    predictor, done = fit.predictor({"x": new}), []
+    token = progress.set(lambda rows, total: done.append(rows))
+    figures = pl.concat(predictor)
+    progress.reset(token)
+    slope, intercept = np.polyfit(x, np.cos(9 * x), 1)
+    np.testing.assert_allclose(figures["estimate"], intercept + slope * new)
+    said = " ".join(finding.message for finding in predictor.findings())
+    assert "rows 100, 400, 700, 1000, 1300, 1600 and 4 more" in said
+    assert "rows 6 and 2001" in said
+    assert done[-1] == 3000

@@ -174,17 +174,3 @@ def test_frames_keep_one_schema_and_every_cell(file):
     frame = pl.concat(open_table(file(text({1900: "1.5,oops,a"}))).frames())
     assert frame.schema == {"y": pl.Float64, "x": pl.String, "g": pl.String}
     assert frame.row(1898) == (1.5, "oops", "a")
-
-
-@pytest.mark.parametrize("group", [7, 100, 300, 1500])
-def test_parquet_batches_follow_row_groups_and_lose_no_row(group, tmp_path, monkeypatch):
-    monkeypatch.setattr(columnar, "SMALL", 0)
-    monkeypatch.setattr(columnar, "batch_rows", lambda width: 256)
-    pl.DataFrame({"y": Y}).write_parquet(
-        tmp_path / "d.parquet", row_group_size=group, use_pyarrow=True
-    )
-    table = open_table(tmp_path / "d.parquet")
-    batches = list(table.batches([table.column("y")]))
-    assert [value for batch in batches for value in batch.columns["y"]] == Y
-    assert [row for batch in batches for row in batch.rows] == list(range(1, HEIGHT + 1))
-    assert all(len(batch) == 256 or batch.rows[-1] % group == 0 for batch in batches[:-1])

@@ -4,6 +4,7 @@ from datetime import date, datetime
 
 import openpyxl
 import polars as pl
+import pyarrow.parquet
 import pyreadstat
 import pytest
 
@@ -93,3 +94,19 @@ def test_input_columns_come_back_typed_where_they_can(file):
         "odd": ["1", "#REF!"],
         "n_2": [5, 3],
     }
+
+
+def test_parquet_gathers_small_pieces_and_keeps_their_types(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "n": range(3000),
+            "kind": pl.Series(list("bac") * 1000, dtype=pl.Categorical),
+            "grade": pl.Series(list("bac") * 1000, dtype=pl.Enum(list("cba"))),
+            "parts": [[1.5, None]] * 3000,
+            "nothing": [None] * 3000,
+        }
+    )
+    write.write_frames(frame.iter_slices(7), tmp_path / "out.parquet", Source())
+    back = pl.read_parquet(tmp_path / "out.parquet")
+    assert back.equals(frame) and back.schema == frame.schema
+    assert pyarrow.parquet.read_metadata(tmp_path / "out.parquet").num_row_groups == 1

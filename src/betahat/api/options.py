@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
+from numbers import Real
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,14 @@ READING, SETTINGS, QUESTIONS = (
     tuple(field.name for field in fields(kind)) for kind in (ReadOptions, Settings, Questions)
 )
 _REPEATED = ("missing", "not_missing", "text", "test")
+_TEXTS = ("separator", "decimal", "encoding", "query", "date_order", "totals", "na", "se")
+_NUMBERS = ("anova", "brief", "fractions", "steps", "transpose")  # True and False are among them
+_TYPES: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(_TEXTS, str),
+    **dict.fromkeys(_NUMBERS, Real),
+    "header_row": int,
+    "check": (str, PathLike),
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +80,15 @@ def tidy(given: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
         for name, value in given.items()
         if value is not None
     }
+    for name in chosen.keys() & _TYPES:
+        if not isinstance(chosen[name], _TYPES[name]):
+            raise UsageError(
+                msg(
+                    "{option} cannot be of type {type}. Give it as the command's option takes it.",
+                    option=name,
+                    type=type(chosen[name]).__name__,
+                )
+            )
     for name in chosen.keys() & {"slopes", "means"}:
         chosen[name] = str(chosen[name])
     for name in chosen.keys() & _REPEATED:

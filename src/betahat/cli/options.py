@@ -1,5 +1,6 @@
 """Options that several commands share. Each reaches the Python API under its own name."""
 
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -28,7 +29,10 @@ def _named_values(
 ) -> dict[str, list[str]] | None:
     values: dict[str, list[str]] = {}
     for pair in pairs:
-        name, equals, value = pair.partition("=")
+        quoted = re.match(r"\s*`[^`]+`", pair)  # such a name may hold an equals sign
+        start = quoted.end() if quoted else 0
+        rest, equals, value = pair[start:].partition("=")
+        name = pair[:start] + rest
         if not (equals and name.strip() and value.strip()):
             raise click.BadParameter(f"write NAME=VALUE, not {pair!r}")
         values.setdefault(name.strip().strip("`"), []).append(value.strip())

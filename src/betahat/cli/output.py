@@ -32,7 +32,7 @@ class Output:
 
     def check(self, inputs: Iterable[Path], *others: str | None, kinds: Sequence[str] = ()) -> None:
         """Refuse before any work what could not be written after it. `others` are further files."""
-        from betahat.render.output import EXTENSIONS
+        from betahat.render.output import EXTENSIONS, unknown_kind
 
         inputs, known = tuple(inputs), list(dict.fromkeys([*EXTENSIONS, ".json", *kinds]))
         seen = set()
@@ -45,14 +45,7 @@ class Output:
             seen.add(target)
         for name in self.files:
             if Path(name).suffix.lower() not in known:
-                raise UsageError(
-                    msg(
-                        "The name {path} does not say what kind of report to write. The kinds are "
-                        "{known}.",
-                        path=name,
-                        known=known,
-                    )
-                )
+                raise UsageError(unknown_kind(name, known))
 
     def show(
         self, report: "Report", *, plot: bool = False, also: Callable[[], None] = lambda: None

@@ -1,6 +1,7 @@
 """What surrounds every command: its language, its progress bar, and refusals without tracebacks."""
 
 import gc
+import os
 import re
 import shlex
 import signal
@@ -10,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,6 +32,7 @@ def runs(body: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(body)
     def run(**options: Any) -> None:
+        _replace_closed_streams()
         command = _command_line(click.get_current_context())
         voice = Voice(options.pop("lang", None) or locale_language(), options.pop("digits", 3))
         shown = {name: options.pop(name, None) for name in ("format", "style", "files")}
@@ -63,6 +66,12 @@ def runs(body: Callable[..., None]) -> Callable[..., None]:
             sys.exit(_INTERRUPTED)
 
     return run
+
+
+def _replace_closed_streams() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open("w", encoding="utf-8"))  # noqa: SIM115
 
 
 def _load_library() -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from betahat.arrays import Floats, Ints
+from betahat.arrays import Floats, Ints, Mask
 from betahat.engine.block import Block
 from betahat.engine.precise import BITS_PER_SLICE
 from betahat.engine.solution import Solution
@@ -107,8 +107,9 @@ def _at_origin(sums: Sums, columns: Ints, solution: Solution) -> tuple[Floats, f
     return summed * noise[:, None], float(np.linalg.norm(offset * noise)) / math.sqrt(ROUNDOFF)
 
 
-def input_error(solution: Solution, rows: int) -> float:
-    """The same estimate for having rounded every value to float64, as on reading a decimal."""
+def input_error(solution: Solution, rows: int, rounded: Mask) -> float:
+    """The same estimate for having `rounded` some columns to float64, as on reading a decimal."""
     alive = np.append(~solution.aliased, solution.pivots[-1] > 0)
-    cancelled = solution.sizes[alive] / np.sqrt(solution.pivots[alive])
+    sizes = (solution.norms * rounded) @ np.abs(solution.elimination[0])
+    cancelled = sizes[alive] / np.sqrt(solution.pivots[alive])
     return float(ROUNDOFF * np.max(cancelled, initial=1) / math.sqrt(rows))

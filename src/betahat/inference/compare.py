@@ -131,7 +131,7 @@ def compare_models(
             models.append(fit_table(table, formula, settings, runner=runner, also=shared))
         except BetahatError as error:
             about = msg("{formula} cannot be fitted to the shared rows.", formula=formula.text)
-            raise type(error)(about, *error.sentences) from error
+            raise type(error)(about, *error.sentences, remedies=error.remedies) from error
     changes = tuple(change_on_rows(*pair) for pair in pairwise(models))
     return Comparison(tuple(models), changes, _rows_alone(models[0], schemas))
 

@@ -19,6 +19,7 @@ from betahat.model.reach import Reach, undo_of
 from betahat.passes.runner import map_pieces
 from betahat.problems import DataError, Finding, UsageError, note
 from betahat.table.base import Batch, ReadOptions, Table
+from betahat.table.cells import as_frame
 from betahat.table.names import resolve
 from betahat.table.sources import open_table
 
@@ -62,7 +63,7 @@ class Predictor:
         return Predictions(self.fit, given[: figures.height], figures, self.findings(), total)
 
     def _frame(self, figures: Floats) -> pl.DataFrame:
-        frame = pl.DataFrame(dict(zip(self.names, figures, strict=True)), nan_to_null=True)
+        frame = as_frame(dict(zip(self.names, figures, strict=True)))
         return frame.with_columns(frame["extrapolation"].cast(pl.Boolean))
 
     @property

@@ -14,6 +14,7 @@ from betahat.model.influence import Influence
 from betahat.passes.residuals import Residuals
 from betahat.passes.runner import map_pieces
 from betahat.table.base import Batch
+from betahat.table.cells import as_frame
 
 MEASURES = ("leverage", "std_residual", "student_residual", "cooks_d", "dffits", "covratio")
 _PIECE_CELLS = 300_000
@@ -28,7 +29,7 @@ def piece_rows(results: int) -> int:
 
 
 def result_frame(names: list[str], rows: Ints, values: Floats) -> pl.DataFrame:
-    return pl.DataFrame({"row": rows, **dict(zip(names, values, strict=True))}, nan_to_null=True)
+    return as_frame({"row": rows, **dict(zip(names, values, strict=True))})
 
 
 def row_frames(fitted: Fitted) -> Iterator[pl.DataFrame]:

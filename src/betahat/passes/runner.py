@@ -1,6 +1,7 @@
 """Who maps the batches: this process's threads, unless a cluster is given."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from contextvars import ContextVar
 from functools import partial, reduce
 from typing import Protocol, TypeVar
@@ -35,7 +36,8 @@ class Threads:
         work: Callable[[Batch], T | None],
         merge: Callable[[T, T], T],
     ) -> T | None:
-        return fold(merge, computed(work, _reported(table, table.batches(columns))))
+        with closing(computed(work, _reported(table, table.batches(columns)))) as results:
+            return fold(merge, results)
 
 
 def fold(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:

@@ -187,12 +187,21 @@ def _solved(sample: Sample, sums: Sums, tally: Tally, solution: Solution) -> Sol
 
 def _typing_matters(solved: Solved, pilot: Batch) -> bool:
     """Whether a text file's decimals lose enough on becoming binary to show in the result."""
-    if not solved.sample.table.source.typed:
+    table, design = solved.sample.table, solved.sample.design
+    if not table.source.typed:
         return False
-    if input_error(solved.solution, solved.sums.rows) <= ACCEPTED:
-        return False
-    names = [name for name, values in pilot.columns.items() if not isinstance(values, Labels)]
-    return any(Decimals.of(numbers(pilot, name)).places for name in names)
+    whole = {column.name: watch.whole for column, watch in table.noticed().items()}
+    decimal = set()
+    for name, values in pilot.columns.items():
+        places = None if isinstance(values, Labels) else Decimals.of(values).places
+        if places is not None and not whole.get(name, places == 0):
+            decimal.add(name)
+    rounded = np.zeros(len(design.positions), bool)
+    for term in design.terms:
+        names = (name for part in term.parts for name in part.variable.columns)
+        rounded[term.coefficients] = not decimal.isdisjoint(names)
+    rounded[-1] = not decimal.isdisjoint(design.formula.response.columns)
+    return input_error(solved.solution, solved.sums.rows, rounded) > ACCEPTED
 
 
 def _sum(sample: Sample, summer: Callable[[Block], Sums]) -> tuple[Sums, Tally]:

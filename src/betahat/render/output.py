@@ -1,13 +1,13 @@
 """A document as a string or a file, in the format that its name asks for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from betahat.document.blocks import Document
 from betahat.document.figures import Figure
 from betahat.files import PathLike, replacing
-from betahat.language import Voice, msg
+from betahat.language import Message, Voice, msg
 from betahat.problems import UsageError, WriteError
 from betahat.render.markdown import to_markdown
 from betahat.render.text import to_text
@@ -31,6 +31,14 @@ def as_string(document: Document, format: str, voice: Voice, **text_options: Any
     )
 
 
+def unknown_kind(path: PathLike, known: Sequence[str]) -> Message:
+    return msg(
+        "The name {path} does not say what kind of report to write. The kinds are {known}.",
+        path=str(path),
+        known=known,
+    )
+
+
 def write_document(
     document: Document, path: PathLike, voice: Voice, inputs: Iterable[Path] = ()
 ) -> None:
@@ -38,13 +46,7 @@ def write_document(
     path, inputs = Path(path), tuple(inputs)
     extension = path.suffix.lower()
     if extension not in EXTENSIONS:
-        raise WriteError(
-            msg(
-                "The name {path} does not say what kind of report to write. The kinds are {known}.",
-                path=str(path),
-                known=EXTENSIONS,
-            )
-        )
+        raise WriteError(unknown_kind(path, EXTENSIONS))
     if extension == ".docx":
         from betahat.render.word import write_word
 

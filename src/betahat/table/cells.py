@@ -68,6 +68,11 @@ def as_series(cells: Cells) -> pl.Series:
     return cells if isinstance(cells, pl.Series) else pl.Series(cells, nan_to_null=True)
 
 
+def as_frame(columns: Mapping[str, NDArray[Any]]) -> pl.DataFrame:
+    """With null for NaN. Asked for that itself, a frame starts a pool of threads."""
+    return pl.DataFrame({name: as_series(values) for name, values in columns.items()})
+
+
 def as_text(cells: Cells) -> pl.Series:
     """The cells as people write them: 1, not 1.0, and a date without a time of 00:00."""
     series = as_series(cells)

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from betahat.arrays import Floats, Ints, Mask
-from betahat.language import Message, msg
+from betahat.language import msg
 from betahat.lazy import cached_property
-from betahat.problems import AmbiguousError, DataError
+from betahat.problems import AmbiguousError, DataError, Remedy
 from betahat.table import dates, numbers
 from betahat.table.base import Column, Labels, ReadOptions, Values
 from betahat.table.cells import (
@@ -196,21 +196,22 @@ class Conversion:
 
     def _refuse(self, cells: Cells, stray: Mask) -> None:
         if stray.any():
-            raise DataError(*self._about_stray(self._place(cells, int(stray.argmax()))))
+            raise self._about_stray(self._place(cells, int(stray.argmax())))
 
-    def _about_stray(self, place: dict[str, object]) -> list[Message]:
+    def _about_stray(self, place: dict[str, object]) -> DataError:
         value = str(place["value"])
         mend = msg('Correct the cell, or count it as missing with --missing "{value}".', **place)
+        remedies = [Remedy(options=(("missing", value),))]
         if ERROR.fullmatch(value):
             cause = msg("Column {name} has the spreadsheet error {value} in row {row}.", **place)
-            return [cause, mend]
+            return DataError(cause, mend, remedies=remedies)
         if self.column.kind == "boolean":
             cause = msg("Column {name} has “{value}” in row {row}, not true or false.", **place)
-            return [cause, mend]
+            return DataError(cause, mend, remedies=remedies)
         as_factor = msg("If the column holds categories, write C({name}).", **place)
         if self.column.kind == "date":
             cause = msg("Column {name} has “{value}” in row {row}, which is not a date.", **place)
-            return [cause, mend, as_factor]
+            return DataError(cause, mend, as_factor, remedies=remedies)
         if numbers.is_number(value):
             cause = msg(
                 "Column {name} has “{value}” in row {row}, but the decimal mark of the data is "
@@ -218,9 +219,9 @@ class Conversion:
                 mark=self.convention.mark,
                 **place,
             )
-            return [cause]
+            return DataError(cause)
         cause = msg("Column {name} has “{value}” in row {row}, which is not a number.", **place)
-        return [cause, mend, as_factor]
+        return DataError(cause, mend, as_factor, remedies=remedies)
 
     def _two_numbers(self, text: pl.Series, at: int) -> AmbiguousError:
         return AmbiguousError(

@@ -23,6 +23,7 @@ class Watch:
     def __init__(self, name: str) -> None:
         self.name = name
         self._low, self._high = inf, -inf  # of the values that are no usual code
+        self.whole = True  # no number has a fraction, so none was rounded on being read
         self._codes = Counter[float]()
         self._levels: dict[str, None] = {}
         self._last: Sequence[str] = ()
@@ -37,11 +38,14 @@ class Watch:
     def merge(self, other: "Watch") -> "Watch":
         both = Watch(self.name)
         both._low, both._high = min(self._low, other._low), max(self._high, other._high)
+        both.whole = self.whole and other.whole
         both._codes = self._codes + other._codes
         both._levels = dict.fromkeys([*self._levels, *other._levels][: 2 * MOST_LEVELS])
         return both
 
     def _see_numbers(self, values: Floats) -> None:
+        for some in (values[:16], values):
+            self.whole = self.whole and not (np.floor(some) < some).any()
         while len(values):
             low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
             code = low if low in CODES else high if high in CODES else None

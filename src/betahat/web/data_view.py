@@ -13,7 +13,7 @@ from betahat.table.peek import BINS, ColumnPeek, Peek
 from betahat.web import words
 from betahat.web.choices import LISTED_READING, READING, Choices
 from betahat.web.controls import Field
-from betahat.web.markup import blocks_fragment, fill, problem, stray_cell_button
+from betahat.web.markup import blocks_fragment, fill, problem, remedy_buttons
 
 _BAR_HEIGHT = 24
 
@@ -61,7 +61,7 @@ def _described(column: ColumnPeek, choices: Choices) -> dict[str, object]:
         "gaps": "" if column.problem else Number(column.gaps, "count"),
         "summary": values_summary(column) or "",
         "refusal": column.problem.sentences if column.problem and not doubtful else (),
-        "remedy": stray_cell_button(column.problem, choices) if column.problem else "",
+        "remedy": remedy_buttons(column.problem, choices) if column.problem else "",
         "bars": _bars(column.histogram or [count for _, count in column.levels[:BINS]]),
     }
 

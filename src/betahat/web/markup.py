@@ -50,18 +50,14 @@ def problem(error: BetahatError, choices: Choices, *, ask: bool = True) -> Marku
     if ask and isinstance(error, AmbiguousError):
         option = error.option
         answers = [(value, option_value(option, value)) for value in error.choices]
-    remedy = stray_cell_button(error, choices) if ask else ""
+    remedy = remedy_buttons(error, choices) if ask else ""
     return fill(
         "problem", choices, text=text, place=place, option=option, answers=answers, remedy=remedy
     )
 
 
-def stray_cell_button(error: BetahatError, choices: Choices) -> Markup:
-    """For a refusal that suggests counting a cell as missing."""
-    for sentence in error.sentences:
-        if '--missing "{value}"' in sentence.template:
-            return remedy_button(Remedy(options=(("missing", sentence.values["value"]),)), choices)
-    return Markup()
+def remedy_buttons(error: BetahatError, choices: Choices) -> Markup:
+    return Markup().join(remedy_button(remedy, choices) for remedy in error.remedies)
 
 
 def option_value(option: str, value: str) -> Text:
