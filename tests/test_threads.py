@@ -22,7 +22,7 @@ def counts():
 @pytest.fixture
 def before():
     bh.fit("y ~ x", mixed())  # loads every BLAS
-    return counts()
+    return counts() or pytest.skip("threadpoolctl cannot limit this BLAS")
 
 
 def test_concurrent_fits_leave_blas_as_it_was(before):
@@ -63,6 +63,7 @@ def test_a_refusal_that_is_kept_does_not_hold_blas(before):
     assert kept.traceback and counts() == before
 
 
+@pytest.mark.usefixtures("before")
 @pytest.mark.parametrize("kind", ["frame", "csv", "parquet"])
 def test_a_limit_of_one_thread_is_obeyed(kind, tmp_path, monkeypatch):
     data = pl.DataFrame(mixed(300_000))

@@ -7,6 +7,8 @@ import pytest
 from exact import digits, exact_fit, fewest_digits
 
 import betahat as bh
+from betahat.engine import fast
+from betahat.engine.sums import FAST
 
 ROWS = 45_000
 
@@ -154,6 +156,16 @@ def test_factors_with_products(levels):
     assert digits(got["x"], first.coefficients[1]) >= 13
     assert digits(got["x"] + got[f"x:g[{levels - 1}]"], last.coefficients[1]) >= 13
     assert digits(got["(Intercept)"], first.coefficients[0]) >= 13
+
+
+@pytest.mark.parametrize("stacked", [0, 128])
+def test_sums_in_runs_for_other_blas_keep_their_digits(stacked, monkeypatch):
+    monkeypatch.setattr(fast, "is_openblas", lambda: False)
+    monkeypatch.setattr(fast, "_STACKED_COLUMNS", stacked)
+    x, z, noise = np.random.default_rng(6).normal(3, size=(3, 60_011))
+    fit = bh.fit_arrays(np.column_stack([x, z]), y := x - z + noise)
+    assert fit.analysis.fit.sums.slices == FAST
+    assert fewest_digits(fit, exact_fit([np.ones(len(y)), x, z], y)) >= 12
 
 
 def test_decimals_in_a_large_file_count_as_typed(tmp_path):

@@ -62,3 +62,18 @@ def test_only_errors_that_hang_on_a_lone_row_are_unavailable(errors):
     if errors.get("se") in ("hc0", "hc3"):
         others = bh.fit("y ~ x + g", data.filter(pl.col("t") > 0), **errors)
         np.testing.assert_allclose(fit.vcov[:4, :4], others.vcov, rtol=1e-9)
+
+
+def test_very_many_clusters_named_by_text():
+    rng = np.random.default_rng(0)
+    firm, (x, y) = rng.integers(50_000, size=600_000), rng.normal(size=(2, 600_000))
+    data = pl.DataFrame(
+        {"y": y, "x": x, "firm": pl.select(pl.format("f{}", pl.Series(firm)))[:, 0]}
+    )
+    design = np.column_stack([np.ones(len(x)), x])
+    scores = design.T * (y - design @ np.linalg.lstsq(design, y)[0])
+    totals = np.linalg.solve(design.T @ design, [np.bincount(firm, row) for row in scores])
+    count = len(np.unique(firm))
+    variances = (totals**2).sum(axis=1) * count / (count - 1) * (len(x) - 1) / (len(x) - 2)
+    found = bh.fit("y ~ x", data, cluster="firm").coefficients["std_error"]
+    np.testing.assert_allclose(found, np.sqrt(variances), rtol=1e-10)

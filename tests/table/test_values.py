@@ -127,3 +127,16 @@ def test_names():
 def test_a_raised_decimal_comma_makes_no_factor(read, file):
     with pytest.raises(DataError, match="“1'0” in row 2"):
         read(file("y;x\n" + "".join(f"{n % 7};1'{n % 30}\n" for n in range(90))))
+
+
+def test_very_many_levels_are_tidied_as_few_are(read, file):
+    names = [f"firm {index}" for index in range(1500)]
+    odd = {" firm 7": "firm 7", "Cafe\u0301": "Café", "Café": "Café", "x\u200b": "x", "(y": "(y"}
+    odd |= {"": None, "NA": None, "gone": None}
+    text = "y,g\n" + "".join(f"1,{cell}\n" for cell in [*odd, *names])
+    found = read(file(text), "g", missing=("gone",))
+    assert found.values["g"] == [*odd.values(), *names]
+    assert "read as the same level" in found.said
+    for error in ("#REF!", "Err:502"):
+        with pytest.raises(DataError, match=f"{error} in row 1510"):
+            read(file(f"{text}1,{error}\n"), "g")

@@ -9,9 +9,11 @@ from betahat.arrays import Floats, cross
 from betahat.engine import wide
 from betahat.engine.block import Block
 from betahat.engine.sums import FAST, Origin, Sums
+from betahat.threads import is_openblas
 
 PILOT_ROWS = 1024
 _RUN = 256
+_STACKED_COLUMNS = 128  # beyond, all the runs' products at once take too much memory
 _PIECE_CELLS = 330_000
 _RIDGE = 1e-9  # keeps a guess at the slopes finite where columns are dependent
 
@@ -114,20 +116,34 @@ def _shifted(block: Block, origin: Origin) -> Iterator[tuple[Floats, Floats, Flo
 
 def _gram(one: Floats, x: Floats, y: Floats) -> Floats:
     gram = np.empty((len(x) + 2, len(x) + 2))
-    gram[1:-1, 1:-1] = cross(x, x)
+    gram[1:-1, 1:-1] = cross(x, x) if is_openblas() else _cross_in_runs(x)
     gram[0] = gram[:, 0] = _against(one, one, x, y)
     gram[-1] = gram[:, -1] = _against(y, one, x, y)
     return gram
 
 
+def _runs(x: Floats) -> tuple[Floats, Floats]:
+    """Runs by columns by rows, and the rows left over. A long sum rounds more than its runs do."""
+    count = x.shape[1] // _RUN
+    return x[:, : count * _RUN].reshape(len(x), count, _RUN).transpose(1, 0, 2), x[
+        :, count * _RUN :
+    ]
+
+
+def _cross_in_runs(x: Floats) -> Floats:
+    """OpenBLAS does this unasked, and the estimate of the error counts on it."""
+    runs, rest = _runs(x)
+    if len(x) > _STACKED_COLUMNS:
+        return sum((cross(run, run) for run in runs), cross(rest, rest))
+    return np.asarray((runs @ runs.transpose(0, 2, 1)).sum(axis=0) + rest @ rest.T)
+
+
 def _against(column: Floats, one: Floats, x: Floats, y: Floats) -> Floats:
     products = np.empty(len(x) + 2)
     products[0], products[-1] = one @ column, y @ column
-    # BLAS may add up a whole row in one run; short runs round less.
-    count = len(column) // _RUN
-    end = count * _RUN
-    runs = x[:, :end].reshape(len(x), count, _RUN).transpose(1, 0, 2)
-    products[1:-1] = (runs @ column[:end].reshape(count, _RUN, 1)).sum(axis=0)[:, 0]
+    runs, rest = _runs(x)
+    end = len(runs) * _RUN
+    products[1:-1] = (runs @ column[:end].reshape(len(runs), _RUN, 1)).sum(axis=0)[:, 0]
     if end < len(column):
-        products[1:-1] += x[:, end:] @ column[end:]
+        products[1:-1] += rest @ column[end:]
     return products

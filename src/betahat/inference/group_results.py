@@ -12,7 +12,7 @@ from betahat.model.rows import piece_rows, result_frame, result_names, row_resul
 from betahat.passes.buckets import Buckets
 from betahat.table.frames import gathered
 
-_PIECES_A_BUCKET = 4
+_PIECES_A_BUCKET = 2
 
 
 def group_row_frames(groups: Groups) -> Iterator[pl.DataFrame]:

@@ -31,7 +31,7 @@ class ByCluster:
     def of(scores: Floats, clusters: Values) -> "ByCluster":
         if isinstance(clusters, Labels):
             names, places = distinct(clusters)
-            keys = np.array(names, np.dtypes.StringDType())
+            keys = np.array(names, object)
         else:
             keys, places = distinct_numbers(clusters)
         return ByCluster(((keys, _totals(scores, places, len(keys))),))
@@ -46,9 +46,18 @@ class ByCluster:
         return self._collapsed().chunks[0][1]
 
     def _collapsed(self) -> "ByCluster":
-        keys, places = np.unique(np.concatenate([k for k, _ in self.chunks]), return_inverse=True)
+        keys, places = _distinct_keys(np.concatenate([keys for keys, _ in self.chunks]))
         scores = np.hstack([totals for _, totals in self.chunks])
         return ByCluster(((keys, _totals(scores, places, len(keys))),))
+
+
+def _distinct_keys(keys: np.ndarray) -> tuple[np.ndarray, Ints]:
+    if keys.dtype != object:
+        return distinct_numbers(keys)
+    # Not as NumPy's own strings, whose sort crashes on some orders.
+    known: dict[str, int] = {}
+    places = np.array([known.setdefault(key, len(known)) for key in keys.tolist()], np.intp)
+    return np.array(list(known), object), places
 
 
 def _totals(scores: Floats, places: Ints, count: int) -> Floats:

@@ -16,7 +16,7 @@ from betahat.table.base import Batch, Column, Labels, Table, Values
 if TYPE_CHECKING:
     import polars as pl
 
-_BUCKET_CELLS = 3_000_000
+_BUCKET_CELLS = 2_000_000
 _KEYS_PER_BUCKET = 64
 
 

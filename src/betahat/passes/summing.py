@@ -35,6 +35,7 @@ from betahat.table.base import Batch, Labels
 from betahat.threads import single_threaded_blas
 
 SMALL_CELLS = 200_000  # up to here the most precise tier costs next to nothing
+_RESUMMED = 1e-13  # some BLAS round differently when the same numbers lie elsewhere in memory
 _WIDE = 256  # columns, beyond which solving is worth BLAS's threads
 
 
@@ -261,7 +262,7 @@ def watched(solved: Solved) -> Sample:
         with np.errstate(all="ignore"):
             moved = np.abs(now.rescaled(sums.exponents).gram[0] - sums.gram[0])
         norms = np.sqrt(np.diag(sums.gram[0]))
-        same_sums = bool((moved <= 1e-15 * np.outer(norms, norms)).all())
+        same_sums = bool((moved <= _RESUMMED * np.outer(norms, norms)).all())
         return same_sums and tally.used == solved.tally.used and _witness(sample) == witness
 
     return replace(sample, unchanged=unchanged)

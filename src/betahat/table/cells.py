@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from betahat.arrays import Ints
+from betahat.arrays import Ints, Mask
 from betahat.table.base import Labels, ReadOptions
 
 # Among text, this noncharacter goes before a cell whose source vouches for it: a workbook's own
@@ -28,6 +28,9 @@ TRUTH = dict.fromkeys(("true", "verdadero", "cert", "vertader", "sand"), 1.0) | 
     ("false", "falso", "fals", "falsk"), 0.0
 )
 ERROR = re.compile(r"#[¡¿]?[^\W\d_]{3}[\w/.]*[!?]|#(N/A|N/D|I/T|NV)|#{3,}|Err:\d{3}")
+
+_TIDY = rf"^\w([^{EXACT}]*[\w.)])?$"
+_MANY_LEVELS = 1000  # fewer are quicker to look at one by one
 
 Cells = NDArray[Any] | Labels | pl.Series
 
@@ -47,6 +50,16 @@ def moved(rows: Ints | range, by: int) -> Ints | range:
 def tidy(cell: str) -> str:
     cell = cell.replace(EXACT, "").strip().strip("\0\ufeff\u200b")
     return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+
+
+def plain_levels(levels: Sequence[str], special: Collection[str]) -> Mask:
+    """Among very many levels, those that are surely tidy, and neither special nor an error."""
+    if len(levels) < _MANY_LEVELS:
+        return np.zeros(len(levels), bool)
+    text = pl.Series(levels, dtype=pl.String)
+    tidied = text.str.contains(_TIDY) & (text.str.normalize("NFC") == text)
+    usual = ~text.is_in(list(special)) & ~text.str.starts_with("Err:") & text.is_first_distinct()
+    return (tidied & usual).to_numpy()
 
 
 def missing_markers(options: ReadOptions) -> frozenset[str]:

@@ -48,6 +48,7 @@ class _Groups:
                 frame = pl.DataFrame(pa.Table.from_batches(lot).select(keys))
             yield Block(range(row, row + len(frame)), dict(zip(keys, frame, strict=True)))
             row += len(frame)
+        pa.default_memory_pool().release_unused()
 
 
 class _ColumnarTable(Reader):

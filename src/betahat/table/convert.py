@@ -1,6 +1,7 @@
 """Reading cells as the kind asked for, and refusing those that cannot be read so."""
 
 from dataclasses import dataclass, field
+from itertools import compress, count
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from betahat.table.cells import (
     as_text,
     is_text,
     missing_markers,
+    plain_levels,
     tidy,
 )
 from betahat.table.names import fold
@@ -143,21 +145,22 @@ class Conversion:
     def _labels(self, cells: Cells) -> Labels:
         raw = as_labels(cells)
         missing = {"", *map(tidy, self.options.missing)}
-        positions: dict[str, int] = {}
-        moves = []
-        for code, cell in enumerate(raw.levels):
-            level = tidy(cell)
+        plain = plain_levels(raw.levels, {"NA", *missing})
+        if plain.all():
+            return raw
+        positions = dict(zip(compress(raw.levels, plain.tolist()), count()))
+        moves = np.append(np.where(plain, np.cumsum(plain) - 1, -1), -1)
+        for code in np.flatnonzero(~plain).tolist():
+            level = tidy(raw.levels[code])
             if level in missing or (level == "NA" and self._na_is_missing(raw, code)):
-                moves.append(-1)
                 continue
             if ERROR.fullmatch(level) and level not in self.options.not_missing:
                 self._refuse(raw, raw.codes == code)
             if level in positions and level != "NA" and not numbers.is_number(level):
                 self.merged.append(level)
-            moves.append(positions.setdefault(level, len(positions)))
-        same = len(positions) == len(moves)
-        codes = raw.codes if same else np.array([*moves, -1], dtype=np.intp)[raw.codes]
-        return Labels(codes, list(positions))
+            moves[code] = positions.setdefault(level, len(positions))
+        same = np.array_equal(moves[:-1], np.arange(len(raw.levels)))
+        return Labels(raw.codes if same else moves[raw.codes], list(positions))
 
     def _na_is_missing(self, raw: Labels, code: int) -> bool:
         rule, quoted = self.convention.na, raw.levels[code].startswith(EXACT)
