@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-MOST_THREADS = 16
+MOST_THREADS = 6  # each takes memory, up to 40 MB in the checks
 _LOT = 8  # results in memory at once, where each is as large as its rows
 _READERS = 2  # polars spreads each over its own pool; a second fills the gaps that the first leaves
 

@@ -23,7 +23,8 @@ from betahat.language.catalogue import locale_language
 from betahat.problems import BetahatError, UsageError
 
 _INTERRUPTED = 130
-_REUSED_BYTES = 24 << 20
+# glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
+_ONE_HEAP = {-8: 1, -3: 32 << 20, -1: 64 << 20}
 _NOT_REPRODUCED = ("files", "format", "save", "rows", "plots", "plot_format")
 
 
@@ -77,12 +78,21 @@ def _replace_closed_streams() -> None:
 def _load_library() -> None:
     """Modules never become garbage, and searching them for it costs a fifth of a short run."""
     if "betahat.analysis" not in sys.modules:
+        _share_freed_memory()
         gc.disable()
         import_module("betahat.api.fitting")
         gc.freeze()
         gc.enable()
-        # Once it has freed a block this large, glibc keeps freed memory for the next batch.
-        bytes(_REUSED_BYTES)
+
+
+def _share_freed_memory() -> None:
+    """Or each thread and library hoards its own, and each batch asks the system anew."""
+    import ctypes
+
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        for setting, value in _ONE_HEAP.items():
+            libc.mallopt(setting, value)
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from betahat.lazy import cached_property
 from betahat.problems import DataError
 from betahat.table.base import Batch, Column, Labels, Table
 
+_FEW_COLUMNS = 8
 MOST_FREQUENCY = 2.0**53  # beyond this, float64 cannot count
 
 
@@ -130,8 +131,9 @@ class Schema:
 
     def _complete(self, batch: Batch) -> tuple[Mask | None, Tally]:
         gaps = {}
+        finite = batch.surely_finite() if len(self.columns) > _FEW_COLUMNS else ()
         for column in self.columns:
-            gap = _gaps(batch, column.name)
+            gap = None if column.name in finite else _gaps(batch, column.name)
             if gap is not None:
                 gaps[column.name] = gap
         keep: Mask | None = ~np.logical_or.reduce(list(gaps.values())) if gaps else None

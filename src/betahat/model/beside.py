@@ -12,15 +12,20 @@ def beside(
     frames = iter(inputs)
     waiting = None
     for result in results:
-        while waiting is None or waiting.height < result.height:
-            more = next(frames)
-            waiting = (
-                more if waiting is None else pl.concat([waiting, more], how="vertical_relaxed")
-            )
-        rows, waiting = waiting[: result.height], waiting[result.height :]
-        taken = {*rows.columns, *result.columns}
-        renamed = {name: _unused(name, taken) for name in rows.columns if name in result.columns}
-        yield rows.rename(renamed).hstack(result)
+        while True:
+            if waiting is None or (result.height and not waiting.height):
+                waiting = next(frames)
+            height = min(waiting.height, result.height)
+            yield _joined(waiting[:height], result[:height])
+            waiting, result = waiting[height:], result[height:]
+            if not result.height:
+                break
+
+
+def _joined(rows: pl.DataFrame, result: pl.DataFrame) -> pl.DataFrame:
+    taken = {*rows.columns, *result.columns}
+    renamed = {name: _unused(name, taken) for name in rows.columns if name in result.columns}
+    return rows.rename(renamed).hstack(result)
 
 
 def _unused(name: str, taken: set[str]) -> str:

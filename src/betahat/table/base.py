@@ -1,7 +1,7 @@
 """What every source of rows looks like to the rest of the program."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from betahat.table.watch import Noticed
 
 BATCH_ROWS = 262_144
-_PIECE_CELLS = 500_000
+_PIECE_CELLS = 250_000
 
 Kind = Literal["number", "boolean", "date", "text"]
 
@@ -80,13 +80,17 @@ class Batch:
         numbers = self.rows[rows] if isinstance(rows, slice) else self.row_numbers[rows]
         return Batch(numbers, {name: values[rows] for name, values in self.columns.items()})
 
+    def surely_finite(self) -> Container[str]:
+        """Columns that need no search for gaps, where that is quicker to tell for all at once."""
+        return ()
+
     def thinned(self, rows: int) -> "Batch":
         """At least that many rows, if it has them, and fewer than twice as many."""
         return self.take(slice(None, None, max(1, len(self) // rows)))
 
     def pieces(self) -> "list[Batch]":
         """Views small enough to copy, as dropping rows does."""
-        return self.split(max(4096, _PIECE_CELLS // max(1, len(self.columns))))
+        return self.split(max(2048, _PIECE_CELLS // max(1, len(self.columns))))
 
     def split(self, rows: int) -> "list[Batch]":
         if len(self) <= rows:

@@ -1,6 +1,7 @@
 """A predictor matrix and a response as a table, without copying a large one."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -53,6 +54,10 @@ class MatrixColumns(Mapping[str, Floats]):
         others = {name: values[rows] for name, values in self._others.items()}
         return MatrixColumns(self._places, self._x[rows], others)
 
+    def finite(self) -> set[str]:
+        with np.errstate(all="ignore"):
+            return set(compress(self._places, np.isfinite(self._x.sum(axis=0)).tolist()))
+
     def __getitem__(self, name: str) -> Floats:
         return self._x[:, self._places[name]] if name in self._places else self._others[name]
 
@@ -68,6 +73,9 @@ class _MatrixBatch(Batch):
 
     def take(self, rows: slice | Mask | Ints) -> Batch:
         return _MatrixBatch(Batch(self.rows, {}).take(rows).rows, self.columns.take(rows))
+
+    def surely_finite(self) -> set[str]:
+        return self.columns.finite()
 
 
 class MatrixTable(Table):

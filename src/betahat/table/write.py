@@ -21,7 +21,7 @@ from betahat.table.names import distinct
 
 EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet", ".sav")
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
-_SLICE_CELLS = 1 << 20
+_SLICE_CELLS = 1 << 18
 _FORMULA = r"^\s*[=@]|^[\t\r]|^\s*[+-].*[^-+0-9.,%\s]|^\s*[+-].*[0-9%]\s*[-+]"
 _SPSS_WORDS = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"}
 
