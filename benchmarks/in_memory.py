@@ -1,6 +1,8 @@
 """The races on data that are already in memory."""
 
 from functools import partial
+from pathlib import Path
+from runpy import run_path
 
 import contenders
 import numpy as np
@@ -51,9 +53,11 @@ def arrays(rows, columns, order, folder):
 def ill_conditioned(folder):
     x, y = sample(10**6, 20)
     x[:, 1] = x[:, 0] + 1e-7 * x[:, 1]
-    assert bh.fit_arrays(x, y).analysis.fit.sums.slices > 0
+    fit, exact = bh.fit_arrays(x, y), run_path(str(Path(__file__).parents[1] / "tests/exact.py"))
+    assert fit.analysis.fit.sums.slices > 0
+    digits = exact["fewest_digits"](fit, exact["exact_fit"]([np.ones(len(y)), *x.T], y))
     field = {US: lambda: ours(bh.fit_arrays(x, y)), "statsmodels": statsmodels_arrays(x, y)}
-    return Race("arrays 1e6 × 20, collinear to 1e-7", field, {"statsmodels": 3}, agreement=1e-4)
+    return Race("arrays 1e6 × 20, collinear to 1e-7", field, {"statsmodels": 3}, 1e-4, digits)
 
 
 def factor(folder):
@@ -89,14 +93,15 @@ def robust(kind, folder):
     return Race(f"arrays 1e6 × 20, {kind} errors", field, {"statsmodels": 8})
 
 
-def groups(folder):
+def groups(columns, folder):
     rng = np.random.default_rng(4)
     shop = rng.permutation(np.repeat(np.arange(10_000), rng.integers(50, 151, 10_000)))
-    x, y = sample(len(shop), 3)
+    x, y = sample(len(shop), columns)
     frame = as_frame(x, y).with_columns(shop=shop).to_pandas()
+    formula = "y ~ " + " + ".join(frame.columns[:columns])
 
     def together():
-        table = bh.fit_by("y ~ x0 + x1 + x2", frame, by="shop").coefficients
+        table = bh.fit_by(formula, frame, by="shop").coefficients
         return Answer(table["estimate"], table["std_error"])
 
     def loop():
@@ -107,7 +112,8 @@ def groups(folder):
         assert all(fit.rsquared > 0 and fit.fvalue > 0 for fit in fits)
         return Answer([fit.params for fit in fits], [fit.bse for fit in fits])
 
-    return Race("10,000 unsorted groups", {US: together, "statsmodels": loop}, {"statsmodels": 15})
+    work = f"10,000 unsorted groups, {columns} predictors"
+    return Race(work, {US: together, "statsmodels": loop}, {"statsmodels": 15})
 
 
 def small(folder):
@@ -134,6 +140,7 @@ RACES = {
     "factor": factor,
     "hc3": partial(robust, "HC3"),
     "cluster": partial(robust, "clustered"),
-    "groups": groups,
+    "groups": partial(groups, 3),
+    "groups-wider": partial(groups, 10),
     "small": small,
 }

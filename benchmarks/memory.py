@@ -10,45 +10,24 @@ import pyarrow.parquet
 from processes import BETAHAT, FORMULA, output_of, pieces
 
 SIZES = (5 * 10**6, 5 * 10**7)
-WITH_FACTOR = FORMULA + " + g"
+FORMULAS = {"PLAIN": FORMULA, "FACTOR": FORMULA + " + g"}
 RUNS = {
-    "CSV, `--brief`": ["fit", "data.csv", FORMULA, "--brief"],
-    "Parquet, `--brief`": ["fit", "data.parquet", FORMULA, "--brief"],
-    "CSV, a factor with late levels, `--se hc3`, checks": [
-        "fit",
-        "data.csv",
-        WITH_FACTOR,
-        "--se",
-        "hc3",
-    ],
-    "Parquet glob, the factor, checks, HTML report, `--save`": [
-        "fit",
-        "parts/*.parquet",
-        WITH_FACTOR,
-        "-o",
-        "report.html",
-        "--save",
-        "model.json",
-    ],
-    "Parquet, `--se hac` with an unsorted `--order`, `--brief`": [
-        "fit",
-        "data.parquet",
-        FORMULA,
-        "--se",
-        "hac",
-        "--order",
-        "x0",
-        "--brief",
-    ],
-    "Parquet, `--rows` to Parquet": [
-        "fit",
-        "data.parquet",
-        FORMULA,
-        "--brief",
-        "--rows",
-        "out.parquet",
-    ],
-    "`predict` from CSV to Parquet": ["predict", "model.json", "data.csv", "-o", "out.parquet"],
+    "CSV, `--brief`": "fit data.csv PLAIN --brief",
+    "Parquet, `--brief`": "fit data.parquet PLAIN --brief",
+    "Parquet in one row group, `--brief`": "fit whole.parquet PLAIN --brief",
+    "CSV, a factor with late levels, `--se hc3`, checks": "fit data.csv FACTOR --se hc3",
+    "Parquet glob, the factor, checks, HTML report, `--save`": (
+        "fit parts/*.parquet FACTOR -o report.html --save model.json"
+    ),
+    "Parquet, `--se hac` with an unsorted `--order`, `--brief`": (
+        "fit data.parquet PLAIN --se hac --order x0 --brief"
+    ),
+    "Parquet, the factor, checks, `--rows` to Parquet": "fit data.parquet FACTOR --rows out.parquet",
+    "CSV, `--brief`, `--rows` to CSV": "fit data.csv PLAIN --brief --rows out.csv",
+    "Parquet, `--by` the factor, `--brief`, `--rows` to Parquet": (
+        "fit data.parquet PLAIN --by g --brief --rows out.parquet"
+    ),
+    "`predict` from CSV to Parquet": "predict model.json data.csv -o out.parquet",
 }
 _ARRAYS = """
 import resource, sys, numpy as np, betahat as bh
@@ -80,6 +59,8 @@ def write_data(folder, rows):
             piece.write_csv(text, include_header=not k)
             piece.write_parquet(folder / "parts" / f"{k}.parquet")
             columnar.write_table(piece.to_arrow())
+    whole = pyarrow.parquet.read_table(folder / "data.parquet")
+    pyarrow.parquet.write_table(whole, folder / "whole.parquet", row_group_size=rows)
 
 
 def measure(folder, arguments):
@@ -93,8 +74,12 @@ def table(folder, sizes=SIZES):
     for rows in sizes:
         write_data(place := folder / "memory", rows)
         os.sync()
-        for name, arguments in RUNS.items():
-            cells[name].append(measure(place, arguments))
+        for name, command in RUNS.items():
+            cells[name].append(
+                measure(place, [FORMULAS.get(word, word) for word in command.split()])
+            )
+            for result in place.glob("out.*"):
+                result.unlink()
         shutil.rmtree(place)
     small_parent = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
     beyond = output_of(sys.executable, "-c", small_parent, sys.executable, "-c", _ARRAYS)

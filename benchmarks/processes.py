@@ -19,7 +19,7 @@ import pandas as pd, statsmodels.api as sm
 path = sys.argv[1]
 large = {"engine": "pyarrow"} if "large" in path else {}
 data = pd.read_csv(path, **large) if path.endswith("csv") else pd.read_parquet(path)
-fit = sm.OLS(data["y"], sm.add_constant(data.drop(columns="y"))).fit()
+fit = sm.OLS(data["y"], sm.add_constant(data.iloc[:, :10])).fit()
 print(json.dumps([list(fit.params), list(fit.bse), fit.rsquared, fit.fvalue]))
 """
 
@@ -38,11 +38,26 @@ def pieces(rows, *, late_factor=False):
         yield frame
 
 
+def as_logged(frame):
+    """In time order, with a timestamp for a predictor and a quoted label beside the model."""
+    second = pl.int_range(pl.len())
+    return frame.with_columns(
+        x0=second + 1_767_225_600,
+        y=(pl.col("y") + second / 10**6).round(6),
+        site=pl.format("site {}", second % 7),
+    )
+
+
 def data_file(folder, name, rows):
     path = folder / name
     if not path.exists():
         frame = pl.concat(pieces(rows))
-        (frame.write_csv if path.suffix == ".csv" else frame.write_parquet)(path)
+        if path.suffix == ".parquet":
+            frame.write_parquet(path)
+        elif "log" in name:
+            as_logged(frame).write_csv(path, quote_style="non_numeric")
+        else:
+            frame.write_csv(path)
     return str(path)
 
 
@@ -71,10 +86,10 @@ def silent(*command):
     return run
 
 
-def large(kind, folder):
-    path = data_file(folder, f"large.{kind}", 5 * 10**6)
+def large(kind, name, folder):
+    path = data_file(folder, name, 5 * 10**6)
     field, targets = {US: betahat(path, "--brief"), PEER: script(path)}, {PEER: 5}
-    if kind == "csv":
+    if name.endswith(".csv"):
         field[READING] = silent(sys.executable, "-c", f"import polars; polars.read_csv({path!r})")
         targets[READING] = 1 / 1.5
     return Race(f"command, 5e6 × 10 {kind}, --brief", field, targets)
@@ -96,8 +111,9 @@ def forty_rows(options, least, folder):
 
 
 RACES = {
-    "csv": partial(large, "csv"),
-    "parquet": partial(large, "parquet"),
+    "csv": partial(large, "csv", "large.csv"),
+    "csv-log": partial(large, "csv with times and quotes", "large-log.csv"),
+    "parquet": partial(large, "parquet", "large.parquet"),
     "csv-checked": partial(checked, "csv"),
     "parquet-checked": partial(checked, "parquet"),
     "forty-brief": partial(forty_rows, ["--brief"], 2),

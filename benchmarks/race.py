@@ -28,6 +28,7 @@ class Race:
     # The least speed-up over each; 1/2 means "within 2 times".
     targets: dict[str, float] = field(default_factory=dict)
     agreement: float = 1e-7
+    digits: float | None = None  # ours, against exact arithmetic
 
 
 def run(race: Race, budget: float = 4.0, most_rounds: int = 15) -> dict:
@@ -50,7 +51,7 @@ def run(race: Race, budget: float = 4.0, most_rounds: int = 15) -> dict:
     peers = [seconds for name, seconds in best.items() if name not in _NOT_PEERS]
     against = best | {FASTEST: min(peers, default=None)}
     ratios = {name: (against[name] / best[US], least) for name, least in race.targets.items()}
-    return {"work": race.work, "seconds": best, "ratios": ratios}
+    return {"work": race.work, "seconds": best, "ratios": ratios, "digits": race.digits}
 
 
 def _check(race: Race, name: str, theirs: Answer, ours: Answer) -> None:

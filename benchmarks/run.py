@@ -1,6 +1,6 @@
 """Race betahat against its peers, and write the tables and the chart into docs/.
 
-make bench                     everything, in about 25 minutes
+make bench                     everything, in about 40 minutes and 40 GB of disk
 make bench ONLY="wide csv"     only those rows
 """
 
@@ -46,6 +46,9 @@ def verdict(name, ratio, least):
 def row(result):
     others = [f"{name} {seconds(s)}" for name, s in result["seconds"].items() if name != race.US]
     verdicts = [verdict(name, *pair) for name, pair in result["ratios"].items()]
+    if (digits := result["digits"]) is not None:
+        figure = f"{digits:.1f} correct digits (at least 12)"
+        verdicts.append(figure if digits >= 12 else f"**missed: {figure}**")
     cells = [result["work"], seconds(result["seconds"][race.US]), "<br>".join(others)]
     return "| " + " | ".join([*cells, "<br>".join(verdicts)]) + " |"
 

@@ -9,7 +9,7 @@ from support import ROOT
 
 import betahat as bh
 from betahat.model import predict
-from betahat.passes.runner import progress
+from betahat.table.progress import progress
 
 DATA, NEW = mixed(), mixed(25, seed=1)
 

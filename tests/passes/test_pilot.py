@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import betahat as bh
-from betahat.passes.runner import progress
 from betahat.table import columnar
+from betahat.table.progress import progress
 from betahat.table.sources import open_table
 
 HEIGHT = 120_000

@@ -18,7 +18,7 @@ from served import Tab
 from support import EXAMPLES, run
 
 from betahat.diagnostics import diagnose
-from betahat.passes.runner import progress
+from betahat.table.progress import progress
 from betahat.web import job, server
 from betahat.web.workspace import Workspace
 

@@ -30,7 +30,7 @@ def group_row_frames(groups: Groups) -> Iterator[pl.DataFrame]:
             values[:, np.searchsorted(rows, own[:, 0])] = own[:, 1:].T
         return result_frame(names, rows, values)
 
-    every = (batch.row_numbers for batch in table.batches([groups.grouped.by]) if len(batch))
+    every = (batch.row_numbers for batch in table.whole_pass([groups.grouped.by]) if len(batch))
     parts = (
         part for rows in every for part in np.split(rows, np.flatnonzero(np.diff(rows // span)) + 1)
     )

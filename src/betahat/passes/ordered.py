@@ -70,7 +70,7 @@ class _SortedTable(Table):
         self._original, self._key, self._rows = sample.table, self.names.index(key) + 1, rows
         self._buckets = Buckets(len(columns) + 1)
         self._codes: dict[str, dict[str, int]] = {}
-        for read in sample.table.batches(columns):
+        for read in sample.table.whole_pass(columns):
             batch, _ = sample.design.schema.clean(read)
             stored = [self._stored(name, batch.columns[name]) for name in self.names]
             records = np.column_stack([batch.row_numbers, *stored])

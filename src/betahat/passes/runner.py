@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from contextvars import ContextVar
 from functools import partial, reduce
 from typing import Protocol, TypeVar
 
@@ -10,11 +9,6 @@ from betahat.table.base import Batch, Column, Table
 from betahat.threads import computed, streamed
 
 T = TypeVar("T")
-
-# Told of each pass's headway: the work done, and the total where that is known.
-progress: ContextVar[Callable[[int, int | None], None] | None] = ContextVar(
-    "progress", default=None
-)
 
 
 class Runner(Protocol):
@@ -36,7 +30,7 @@ class Threads:
         work: Callable[[Batch], T | None],
         merge: Callable[[T, T], T],
     ) -> T | None:
-        with closing(computed(work, _reported(table, table.batches(columns)))) as results:
+        with closing(computed(work, table.whole_pass(columns))) as results:
             return fold(merge, results)
 
 
@@ -55,14 +49,5 @@ def map_pieces(
     table: Table, columns: Sequence[Column], work: Callable[[Batch], T], rows: int
 ) -> Iterator[T]:
     """For results as large as their rows, of which only a few pieces are ever in memory."""
-    batches = _reported(table, table.batches(columns))
+    batches = table.whole_pass(columns)
     return streamed(work, (piece for batch in batches for piece in batch.split(rows)))
-
-
-def _reported(table: Table, batches: Iterator[Batch]) -> Iterator[Batch]:
-    report, done = progress.get(), 0
-    for batch in batches:
-        if report is not None:
-            done += len(batch)
-            report(done, table.size_hint())
-        yield batch

@@ -11,6 +11,7 @@ import numpy as np
 from betahat.arrays import Floats, Ints, Mask
 from betahat.language import Message
 from betahat.problems import Finding
+from betahat.table.progress import reported
 
 if TYPE_CHECKING:
     import polars as pl
@@ -152,6 +153,10 @@ class Table(ABC):
         The kind may differ from the table's own guess: new rows take a model's kinds. A cell that
         cannot be read so is refused, as is a file that has changed since it was opened.
         """
+
+    def whole_pass(self, columns: Sequence[Column]) -> Iterator[Batch]:
+        """The same, with its progress reported."""
+        return reported(self.batches(columns), self.size_hint())
 
     @abstractmethod
     def frames(self) -> "Iterator[pl.DataFrame]":

@@ -42,6 +42,9 @@ class Block:
     file: str | None = None  # which of several files
     offset: int = 0  # the rows in the files before it
 
+    def __len__(self) -> int:
+        return len(self.rows)
+
 
 def moved(rows: Ints | range, by: int) -> Ints | range:
     return range(rows.start + by, rows.stop + by) if isinstance(rows, range) else rows + by

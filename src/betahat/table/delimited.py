@@ -194,7 +194,7 @@ class _LargeTable(Reader):
 
     def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
         block = self._stretch.spread(keys, numeric, rows / max(1, self._hint))
-        return [block] if block else super().spread(keys, numeric, rows)
+        return super().spread(keys, numeric, rows) if block is None else [block]
 
     def samples(self, key: str) -> Iterator[Cells]:
         yield self._head[key]

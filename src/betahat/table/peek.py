@@ -171,12 +171,12 @@ def peek(table: Table) -> Peek:
         except BetahatError as error:
             problems[name] = error
     n, first_rows = 0, list[int]()
-    for batch in table.batches([]):
+    for batch in table.whole_pass([]):
         n += len(batch)
         first_rows += map(int, batch.rows[: FIRST_ROWS - len(first_rows)])
     tallies = _tally(table, columns, problems.__setitem__)
     ranged = [tally for tally in tallies if tally.has_range]
-    for batch in table.batches([tally.column for tally in ranged]) if ranged else ():
+    for batch in table.whole_pass([tally.column for tally in ranged]) if ranged else ():
         for tally in ranged:
             tally.bin(batch.columns[tally.column.name])
     found = {tally.column.name: tally.result() for tally in tallies}
@@ -195,7 +195,7 @@ def _tally(
     """All in one pass if that works, and else by halves, down to the columns at fault."""
     tallies = [_Tally(column) for column in columns]
     try:
-        for batch in table.batches(columns) if columns else ():
+        for batch in table.whole_pass(columns) if columns else ():
             for tally in tallies:
                 tally.see(batch.columns[tally.column.name])
     except DataChangedError:

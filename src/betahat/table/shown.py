@@ -10,6 +10,7 @@ from betahat.problems import BetahatError
 from betahat.table.base import Column, Labels, Values
 from betahat.table.cells import EXACT, Block, as_series, as_text, is_text
 from betahat.table.dates import SECONDS_A_DAY
+from betahat.table.progress import reported
 from betahat.table.reader import Numeric, Reader
 
 # Postal codes and long identifiers, which would lose digits as numbers.
@@ -20,7 +21,8 @@ def shown_frames(table: Reader) -> Iterator[pl.DataFrame]:
     """A column written as text gets its type if every cell can be read, and else stays text."""
     columns = _candidates(table) if table.untyped else {}
     whole = dict.fromkeys(columns, True)
-    for block in table.blocks(list(columns), _numeric(table, columns)) if columns else ():
+    blocks = table.blocks(list(columns), _numeric(table, columns)) if columns else ()
+    for block in reported(blocks, table.size_hint()):
         for key, column in list(columns.items()):
             try:
                 values = table.convert(column, block)
