@@ -22,7 +22,7 @@ RUNS = {
     "Parquet, `--se hac` with an unsorted `--order`, `--brief`": (
         "fit data.parquet PLAIN --se hac --order x0 --brief"
     ),
-    "Parquet, the factor, checks, `--rows` to Parquet": "fit data.parquet FACTOR --rows out.parquet",
+    "Parquet, factor, checks, `--rows` to Parquet": "fit data.parquet FACTOR --rows out.parquet",
     "CSV, `--brief`, `--rows` to CSV": "fit data.csv PLAIN --brief --rows out.csv",
     "Parquet, `--by` the factor, `--brief`, `--rows` to Parquet": (
         "fit data.parquet PLAIN --by g --brief --rows out.parquet"

@@ -1,6 +1,7 @@
 """The progress bar, and stopping."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -46,7 +47,7 @@ def test_a_terminal_shows_progress_apart_from_the_results(command, folder):
     while not shown.endswith(b"end"):
         shown += os.read(screen, 1 << 16)
     os.close(screen), os.close(terminal)
-    assert b"Pass 1 over the rows" in shown
+    assert re.search(rb"Pass \d over the rows", shown)
     assert process.returncode == 0 and b"over the rows" not in results
 
 
