@@ -13,6 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import betahat as bh
+from betahat.api.peeking import Peeked
 from betahat.problems import DataChangedError, ReadError
 from betahat.table import columnar
 from betahat.table.sources import open_table
@@ -130,3 +131,62 @@ def test_a_file_without_rows_keeps_its_columns(write, tmp_path):
     assert_frame_equal(open_table(path).to_polars(), frame)
     with pytest.raises(bh.BetahatError, match="no rows"):
         bh.fit("y ~ g", path)
+
+
+def test_128_bit_integers_are_read_from_a_query_and_written_to_parquet(read, tmp_path):
+    query = pl.LazyFrame({"y": Y[:3], "n": pl.Series([1, None, 2**70], dtype=pl.Int128)})
+    assert read(query).values == {"y": Y[:3], "n": [1, None, 2.0**70]}
+    bh.fit("y ~ 1", query.collect()).write_rows(tmp_path / "rows.parquet")
+    assert pl.read_parquet(tmp_path / "rows.parquet")["n"].to_list() == ["1", None, str(2**70)]
+
+
+@pytest.mark.parametrize("small", [0, columnar.SMALL])
+def test_the_far_dates_of_spark_are_kept(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(columnar, "SMALL", small)
+    ends, path = [datetime(9999, 12, 31), datetime(1, 1, 1), None], tmp_path / "data"
+    pyarrow.parquet.write_table(
+        pa.table({"end": ends}), path, use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    assert open_table(path).to_polars()["end"].to_list() == ends
+
+
+@pytest.mark.parametrize("write", [parquet, feather, stream, in_memory])
+def test_categories_of_other_kinds(write, tmp_path):
+    frame = pd.DataFrame({"y": Y[:30], "dose": pd.Categorical([1, 2, 4] * 10)})
+    frame["day"] = pd.Categorical(pd.to_datetime(["2024-03-01", "2024-01-01"] * 15))
+    data = write(pa.table(frame), tmp_path / "data")
+    assert bh.fit("y ~ day", data).coefficients["term"][1] == "day[2024-03-01]"
+    slope = np.polyfit([0, 1, 2] * 10, Y[:30], 1)[0]
+    assert bh.fit("y ~ log2(dose)", data).coefficients["estimate"][1] == pytest.approx(slope)
+    assert "1 (10), 2 (10), 4 (10)" in (shown := " ".join(Peeked(open_table(data)).text().split()))
+    assert "2024-01-01 (15), 2024-03-01 (15)" in shown
+
+
+@pytest.mark.parametrize("write", [feather, stream, in_memory])
+def test_categories_that_are_intervals_are_refused(write, tmp_path):
+    frame = pd.DataFrame({"y": Y[:30]})
+    banded = write(pa.table(frame.assign(band=pd.cut(frame["y"], 3))), tmp_path / "banded")
+    with pytest.raises(bh.BetahatError, match="which a model cannot use"):
+        bh.fit("y ~ band", banded)
+
+
+@pytest.mark.parametrize("write", [parquet, feather, stream, in_memory])
+@pytest.mark.parametrize("described", [None, b"", b"[1]", b'{"columns": null}'])
+def test_stale_or_broken_metadata_of_pandas_are_ignored(described, write, tmp_path):
+    table = pa.table(pd.DataFrame({"y": Y[:30], "g": pd.Categorical(list("abc") * 10)}))
+    table = table.set_column(1, "g", pa.array([1.5, 3, 4.5] * 10))
+    if described is not None:
+        table = table.replace_schema_metadata({"pandas": described})
+    assert bh.fit("y ~ g", write(table, tmp_path / "data")).coefficients["term"][1:].item() == "g"
+
+
+def test_the_order_of_levels_comes_from_a_written_dictionary_and_is_written_back(tmp_path):
+    frame = pd.DataFrame({"y": Y[:30], "g": pd.Categorical(list("mza") * 10, list("zam"))})
+    frame.to_parquet(tmp_path / "plain", use_dictionary=False)
+    assert bh.fit("y ~ g", tmp_path / "plain").coefficients["term"].to_list()[1:] == [
+        "g[m]",
+        "g[z]",
+    ]
+    frame.to_parquet(tmp_path / "data")
+    bh.fit("y ~ g", tmp_path / "data").write_rows(rows := tmp_path / "rows.parquet")
+    assert bh.fit("y ~ g", rows).coefficients["term"].to_list()[1:] == ["g[a]", "g[m]"]

@@ -136,7 +136,7 @@ def test_very_many_levels_are_tidied_as_few_are(read, file):
     text = "y,g\n" + "".join(f"1,{cell}\n" for cell in [*odd, *names])
     found = read(file(text), "g", missing=("gone",))
     assert found.values["g"] == [*odd.values(), *names]
-    assert "read as the same level" in found.said
+    assert "Café" in found.said and "read as the same level" in found.said
     for error in ("#REF!", "Err:502"):
         with pytest.raises(DataError, match=f"{error} in row 1510"):
             read(file(f"{text}1,{error}\n"), "g")

@@ -32,6 +32,9 @@ ERROR = re.compile(r"#[¡¿]?[^\W\d_]{3}[\w/.]*[!?]|#(N/A|N/D|I/T|NV)|#{3,}|Err:
 _TIDY = rf"^\w([^{EXACT}]*[\w.)])?$"
 _MANY_LEVELS = 1000  # fewer are quicker to look at one by one
 
+# The types that pyarrow lacks, and what holds them without loss.
+FOR_PYARROW: Mapping[Any, Any] = {pl.Int128: pl.String, pl.UInt128: pl.String}
+
 Cells = NDArray[Any] | Labels | pl.Series
 
 

@@ -14,9 +14,9 @@ from betahat.problems import ReadError
 from betahat.table import remarks
 from betahat.table.base import Column, ReadOptions, Source
 from betahat.table.categories import declared_factors, meant_as_factors
-from betahat.table.cells import Block, Cells
+from betahat.table.cells import FOR_PYARROW, Block, Cells
 from betahat.table.frames import SAMPLE_ROWS, FrameTable, batch_rows, gathered
-from betahat.table.layouts import Arrow, Layout, Parquet
+from betahat.table.layouts import FAILURES, Arrow, Layout, Parquet
 from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import SMALL, Stamp
@@ -62,7 +62,7 @@ class _ColumnarTable(Reader):
 
     @cached_property
     def _all(self) -> _Groups:
-        return _Groups(self._layout, range(self._layout.outline()[1]))
+        return _Groups(self._layout, self._layout.groups())
 
     def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
         if self.height:
@@ -97,11 +97,8 @@ class _ColumnarTable(Reader):
 
 def _factors(layout: Layout) -> dict[str, Column]:
     with suppress(ReadError):  # reading the rows will tell of any damage
-        schema, groups = layout.outline()
-        if names := meant_as_factors(schema):
-            for first in layout.batches(range(groups), names, 1):
-                table = pa.Table.from_batches([first])
-                return declared_factors(table.replace_schema_metadata(schema.metadata))
+        if fields := meant_as_factors(layout.schema()):
+            return declared_factors(fields, layout.dictionaries([field.name for field in fields]))
     return {}
 
 
@@ -124,9 +121,9 @@ def open_arrow_stream(stamp: Stamp, source: Source, options: ReadOptions) -> Rea
     with unpacked(stamp) as file:
         content = file.read()
         table = FrameTable(pl.read_ipc_stream(content), source=source, options=options)
-    with suppress(pa.ArrowException, OSError):
-        if meant_as_factors((stream := pa.ipc.open_stream(content)).schema):
-            table.declared = declared_factors(stream.read_all())
+    with suppress(*FAILURES):
+        if fields := meant_as_factors((stream := pa.ipc.open_stream(content)).schema):
+            table.declared = declared_factors(fields, stream.read_all())
     return table
 
 
@@ -134,7 +131,7 @@ def open_lazy(query: pl.LazyFrame, options: ReadOptions) -> Reader:
     """The query runs once, into a temporary file: run again, it might give other rows."""
     scratch = Scratch()
     try:
-        query.sink_parquet(scratch.path, compression="lz4", statistics=False)
+        query.cast(FOR_PYARROW).sink_parquet(scratch.path, compression="lz4", statistics=False)
     except (OSError, pl.exceptions.PolarsError) as error:
         reason = str(error).partition("\n")[0]
         raise ReadError(msg("The query failed: {reason}", reason=reason)) from error

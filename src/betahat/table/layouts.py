@@ -4,8 +4,9 @@ pyarrow reads them. polars maps the file, and goes over a large group anew for e
 """
 
 import os
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,12 +18,13 @@ from betahat.language import msg
 from betahat.table.stamp import Stamp
 from betahat.threads import allowed_threads
 
+FAILURES = (pa.ArrowException, OSError, TypeError, ValueError)  # the last two from pandas' types
 _BUFFER_BYTES = 64 << 10  # for each column; without one, a row group's whole column is read
 
 
 @contextmanager
 def _opened(stamp: Stamp) -> Iterator[Any]:
-    with stamp.unchanged(pa.ArrowException), pa.OSFile(os.fsencode(stamp.path)) as file:
+    with stamp.unchanged(FAILURES), pa.OSFile(os.fsencode(stamp.path)) as file:
         yield file
 
 
@@ -30,28 +32,59 @@ def _threaded() -> bool:
     return min(allowed_threads(), pl.thread_pool_size()) > 1
 
 
+def _reader(file: Any) -> Any:
+    # In nanoseconds, Spark's dates beyond 2262 would wrap round.
+    return ParquetFile(
+        file, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+
+
 @dataclass(frozen=True)
 class Parquet:
     stamp: Stamp
 
     kind = msg("a Parquet file")
-    scan, read = staticmethod(pl.scan_parquet), staticmethod(pl.read_parquet)
+    scan = staticmethod(pl.scan_parquet)
 
-    def outline(self) -> tuple[Any, int]:
-        """The Arrow schema and the number of groups."""
+    @staticmethod
+    def read(content: bytes) -> pl.DataFrame:
+        with suppress(*FAILURES):  # polars reads it, or says what is wrong
+            reader = _reader(pa.BufferReader(content))
+            if any(column.physical_type == "INT96" for column in reader.schema):
+                return pl.DataFrame(reader.read())  # polars would end these dates in 2262
+        return pl.read_parquet(content)
+
+    def schema(self) -> Any:
+        """As it was written: on reading, a dictionary of numbers becomes plain numbers."""
+        stored = (self._footer().metadata or {}).get(b"ARROW:schema")
+        with self.stamp.unchanged(FAILURES):
+            return pa.ipc.read_schema(pa.py_buffer(b64decode(stored))) if stored else pa.schema([])
+
+    def groups(self) -> range:
+        return range(self._footer().num_row_groups)
+
+    def dictionaries(self, keys: Sequence[str]) -> Any:
+        """A first row of the columns whose dictionary was written, not made up on reading."""
+        footer = self._footer()
+        filled = [group for group in self.groups() if footer.row_group(group).num_rows]
+        for group in filled[:1]:
+            chunks = map(footer.row_group(group).column, range(footer.num_columns))
+            kept = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
+            for first in self.batches(range(group, group + 1), sorted(kept & {*keys}), 1):
+                return pa.table(first)
+        return pa.table({})
+
+    def _footer(self) -> Any:
         with _opened(self.stamp) as file:
-            reader = ParquetFile(file)
-            return reader.schema_arrow, reader.num_row_groups
+            return ParquetFile(file).metadata
 
     def sizes(self) -> list[int]:
-        with _opened(self.stamp) as file:
-            footer = ParquetFile(file).metadata
+        footer = self._footer()
         return [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
 
     def batches(self, groups: range, keys: Sequence[str], step: int) -> Iterator[Any]:
         with _opened(self.stamp) as file:
-            reader = ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-            yield from reader.iter_batches(step, groups, keys, _threaded())
+            yield from _reader(file).iter_batches(step, groups, keys, _threaded())
 
 
 @dataclass(frozen=True)
@@ -61,20 +94,26 @@ class Arrow:
     kind = msg("an Arrow file")
     scan, read = staticmethod(pl.scan_ipc), staticmethod(pl.read_ipc)
 
-    def outline(self) -> tuple[Any, int]:
+    def schema(self) -> Any:
         with _opened(self.stamp) as file:
-            reader = pa.ipc.open_file(file)
-            return reader.schema, reader.num_record_batches
+            return pa.ipc.open_file(file).schema
+
+    def groups(self) -> range:
+        with _opened(self.stamp) as file:
+            return range(pa.ipc.open_file(file).num_record_batches)
+
+    def dictionaries(self, keys: Sequence[str]) -> Any:
+        return next(map(pa.table, self._whole(self.groups(), keys)), pa.table({}))
 
     def sizes(self) -> list[int]:
-        return list(map(len, self._whole(range(self.outline()[1]), ())))
+        return list(map(len, self._whole(self.groups(), ())))
 
     def batches(self, groups: range, keys: Sequence[str], step: int) -> Iterator[Any]:
         for batch in self._whole(groups, keys):
             yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
     def _whole(self, groups: range, keys: Sequence[str]) -> Iterator[Any]:
-        fields = list(map(self.outline()[0].get_field_index, keys)) or [0]  # none would mean all
+        fields = list(map(self.schema().get_field_index, keys)) or [0]  # none would mean all
         options = pa.ipc.IpcReadOptions(included_fields=fields, use_threads=_threaded())
         with _opened(self.stamp) as file:
             yield from map(pa.ipc.open_file(file, options=options).get_batch, groups)

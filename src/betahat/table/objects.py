@@ -10,7 +10,7 @@ import polars as pl
 from betahat.language import msg
 from betahat.problems import DataError, UsageError
 from betahat.table.base import Column, Labels, ReadOptions, Source, Table
-from betahat.table.categories import declared_factors, factor_column, written
+from betahat.table.categories import declared_factors, factor_column, meant_as_factors, written
 from betahat.table.cells import Cells, from_objects
 from betahat.table.frames import FrameTable, MemoryTable
 
@@ -35,7 +35,11 @@ def open_object(data: Any, options: ReadOptions) -> Table:
             data = data.read_all()
         if _is_a(data, "pyarrow", "RecordBatch"):
             data = sys.modules["pyarrow"].table(data)
-        factors = declared_factors(data) if _is_a(data, "pyarrow", "Table") else {}
+        factors = (
+            declared_factors(meant_as_factors(data.schema), data)
+            if _is_a(data, "pyarrow", "Table")
+            else {}
+        )
         return _frame_table(pl.DataFrame(data), options, factors)
     raise UsageError(
         msg(

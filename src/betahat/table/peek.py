@@ -87,6 +87,10 @@ class Peek:
         }
 
 
+def _plain(number: str) -> str:
+    return number.removesuffix(".0")
+
+
 def _iso_date(days: float) -> str | None:
     try:
         moment = datetime(1970, 1, 1) + timedelta(seconds=round(days * SECONDS_A_DAY))
@@ -123,14 +127,15 @@ class _Tally:
         self.low, self.high = finite.min(initial=self.low), finite.max(initial=self.high)
         if self.column.categorical or self.column.kind == "boolean":
             for code, count in zip(*np.unique(finite, return_counts=True), strict=True):
-                self.counts[str(self._shown(float(code)))] += int(count)
+                shown = self._shown(float(code))
+                self.counts[shown if isinstance(shown, str) else _plain(str(shown))] += int(count)
 
     def _shown(self, value: float) -> float | str | None:
         if not math.isfinite(value):
             return None if math.isnan(value) else str(value)
         if self.column.kind == "boolean":
             return "true" if value else "false"
-        if self.column.categorical:
+        if self.column.categorical and self.column.kind == "number":
             return dict(self.column.value_labels).get(value, value)
         return _iso_date(value) if self.column.kind == "date" else value
 
@@ -146,7 +151,11 @@ class _Tally:
 
     def result(self) -> ColumnPeek:
         column, counts = self.column, self.counts
-        order = [*column.levels, *(label for _, label in column.value_labels), *sorted(counts)]
+        labels = (label for _, label in column.value_labels)
+        if column.kind == "text":
+            order = [*column.levels, *labels, *sorted(counts)]
+        else:
+            order = [*map(_plain, column.levels), *labels, *counts]
         levels = [(level, counts[level]) for level in dict.fromkeys(order) if level in counts]
         complete = len(counts) <= COUNTED_LEVELS
         return ColumnPeek(

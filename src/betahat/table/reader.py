@@ -66,7 +66,7 @@ class Reader(Table):
         self._conventions: dict[tuple[str, Kind], Convention] = {}
         self._watches: Noticed = {}
         self.from_text: set[str] = set()
-        self._merged: dict[str, list[str]] = {}
+        self._merged: dict[str, set[str]] = {}
         self._markers = missing_markers(options)
         self._repeated = {n for n, key in zip(self.names, self.keys, strict=True) if n != key}
         self._forced = {resolve(name, self.names) for name in options.text}
@@ -243,7 +243,7 @@ class Reader(Table):
                 error.sentences += (msg("That is in the file {path}.", path=block.file),)
             raise
         if conversion.merged:
-            self._merged.setdefault(key, conversion.merged)
+            self._merged.setdefault(key, set()).update(conversion.merged)
         return values
 
     def read(self, columns: Sequence[Column]) -> Iterator[Batch]:
@@ -304,7 +304,7 @@ class Reader(Table):
         if column.categorical and column.value_labels:
             yield remarks.labelled(name)
         if name in self._merged:
-            yield remarks.merged(name, self._merged[name])
+            yield remarks.merged(name, sorted(self._merged[name]))
         if column.kind != "number":
             return
         if name == self.row_names:

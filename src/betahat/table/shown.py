@@ -80,9 +80,9 @@ def _typed(values: Values, column: Column, whole: bool) -> pl.Series:
 
 def _as_written(table: Reader, block: Block, key: str) -> pl.Series:
     series = as_series(block.cells[key])
-    if series.dtype != pl.String:
-        return series
     levels = table.declared[key].levels if key in table.declared else ()
-    if levels and series.drop_nulls().is_in(levels).all() and table.height == len(series):
-        return series.cast(pl.Enum(levels))
-    return series.str.strip_prefix(EXACT)
+    if levels and is_text(series) and table.height == len(series):
+        text = series.cast(pl.String)
+        if text.drop_nulls().is_in(levels).all():
+            return text.cast(pl.Enum(levels))
+    return series.str.strip_prefix(EXACT) if series.dtype == pl.String else series

@@ -40,17 +40,13 @@ class Stamp:
             )
 
     @contextmanager
-    def unchanged(self, failure: type[Exception] = OSError) -> Iterator[None]:
+    def unchanged(self, failures: tuple[type[Exception], ...] = ()) -> Iterator[None]:
         """Around any later reading of the file, whose failures become refusals."""
         self.check()
+        failures += (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
         try:
             yield
-        except (
-            OSError,
-            pl.exceptions.PolarsError,
-            pl.exceptions.PanicException,
-            failure,
-        ) as error:
+        except failures as error:
             self.check()
             raise remarks.unreadable(self.name, error) from error
         self.check()

@@ -15,7 +15,7 @@ from betahat import files
 from betahat.language import msg
 from betahat.problems import WriteError
 from betahat.table.base import Column, Source
-from betahat.table.cells import as_text
+from betahat.table.cells import FOR_PYARROW, as_text
 from betahat.table.frames import batch_rows, gathered
 from betahat.table.names import distinct
 
@@ -105,7 +105,7 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
     from pyarrow.parquet import ParquetWriter
 
     rest = iter(frames)
-    first = next(rest, pl.DataFrame())
+    first = next(rest, pl.DataFrame()).cast(FOR_PYARROW)
     schema = first.to_arrow().schema
     # A dictionary saves nothing on measurements, and takes long to find that out.
     repeating = [name for name, dtype in first.schema.items() if not dtype.is_float()]
