@@ -128,14 +128,14 @@ class Stretch:
         if last >= self.width.named and gaps < frame.height:
             return None
         rows: Ints | range = range(frame.height)
-        lines = frame.height
+        lines = count(chunk, _FEED) if quoted else frame.height
         # polars fills a short row with nulls, and notices a long one only if it reads every column.
         if quoted or gaps or frame.width <= last:
-            starts = self._record_lines(chunk, quoted, bool(gaps), frame.height)
+            starts = self._record_lines(chunk, quoted, bool(gaps), frame.height, lines)
             if starts is None:
                 return None
             if quoted:
-                rows, lines = starts, count(chunk, _FEED)
+                rows = starts
         return _Parsed(Block(rows, {key: frame[str(self.positions[key])] for key in keys}), lines)
 
     def _frame(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> pl.DataFrame | None:
@@ -168,15 +168,16 @@ class Stretch:
                 )
         return None
 
-    def _record_lines(self, chunk: bytes, quoted: bool, gaps: bool, height: int) -> Ints | None:
+    def _record_lines(
+        self, chunk: bytes, quoted: bool, gaps: bool, height: int, lines: int
+    ) -> Ints | None:
         """The line on which each record starts, if all have the usual fields and none is blank."""
         data, between = np.frombuffer(chunk, np.uint8), self.width.usual - 1
         mark = ord(self.separator)
         # With no row short, a total that comes out right leaves none long, and none in quotes.
-        if not gaps and count(chunk, mark) == height * between:
-            lines = count(chunk, _FEED) + (chunk[-1] != _FEED) if quoted else height
-            if lines == height:
-                return np.arange(height)
+        unbroken = lines + (quoted and chunk[-1] != _FEED) == height
+        if unbroken and not gaps and count(chunk, mark) == height * between:
+            return np.arange(height)
         separators, feeds = np.flatnonzero(data == mark), np.flatnonzero(data == _FEED)
         if not chunk.endswith(b"\n"):
             feeds = np.append(feeds, len(data))

@@ -8,11 +8,16 @@ def count(chunk: bytes, byte: int) -> int:
 
 
 def holds(chunk: bytes, pattern: bytes) -> bool:
-    """Quickest where the pattern's second byte is rare."""
+    """Quickest where the pattern's first two bytes are a rare pair."""
     if pattern[1] not in chunk:
         return False
     data = np.frombuffer(chunk, np.uint8)
-    starts = np.flatnonzero(data[1 : max(1, len(data) - len(pattern) + 2)] == pattern[1])
-    for offset, byte in enumerate(pattern):
-        starts = starts[data[starts + offset] == byte]
-    return bool(len(starts))
+    last, pair = len(data) - len(pattern), np.frombuffer(pattern[:2], np.uint16)
+    for first in range(min(2, last + 1)):
+        pairs = np.frombuffer(chunk, np.uint16, (last - first) // 2 + 1, first)
+        starts = first + 2 * np.flatnonzero(pairs == pair)
+        for offset in range(2, len(pattern)):
+            starts = starts[data[starts + offset] == pattern[offset]]
+        if len(starts):
+            return True
+    return False
