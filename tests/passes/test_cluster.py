@@ -16,6 +16,7 @@ from support import run, run_json
 
 import betahat as bh
 from betahat.passes import cluster as clustering
+from betahat.table.progress import progress
 
 pytestmark = pytest.mark.xdist_group("dask")
 FORMULA = "y ~ x * g + scale(z)"
@@ -65,6 +66,19 @@ def test_the_command_checks_the_residuals_there_too(address, folder):
     for name, test in here["tests"].items():
         assert there["tests"][name]["statistic"] == pytest.approx(test["statistic"], rel=1e-10)
     assert there["findings"] == here["findings"]
+
+
+def test_progress_counts_the_partitions_and_changes_no_outcome(address, folder):
+    told, files = [], str(folder / "*.parquet")
+    token = progress.set(lambda done, total: told.append((done, total)))
+    try:
+        fit = bh.fit("y ~ z", files, dask=address, brief=True)
+        assert told[-11:] == [(done, 11) for done in range(1, 12)]
+        with pytest.raises(bh.BetahatError, match="row"):
+            bh.fit("y ~ log(t - 5)", files, dask=address)
+    finally:
+        progress.reset(token)
+    assert but_p_values(fit) == twelve_digits(but_p_values(bh.fit("y ~ z", WHOLE, brief=True)))
 
 
 def test_a_dask_frame(address):

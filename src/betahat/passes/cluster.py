@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from dask.base import is_dask_collection
 from dask.delayed import delayed
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, as_completed
 from distributed.scheduler import KilledWorker
 
 from betahat.language import msg
@@ -20,6 +20,7 @@ from betahat.passes.runner import Runner, fold, merge_present
 from betahat.problems import ClusterError
 from betahat.table.base import Batch, Column, ReadOptions, Table
 from betahat.table.dask_frame import DaskTable
+from betahat.table.progress import progress
 from betahat.table.sources import open_table
 from betahat.table.watch import Noticed
 
@@ -47,8 +48,11 @@ class Cluster:
         weakref.finalize(self, closing.close)
         self._client = _connect(where, closing) if isinstance(where, str) else where
 
-    def compute(self, task: Any) -> Any:
+    def compute(self, task: Any, parts: Sequence[Any] = ()) -> Any:
+        """Its progress is that of `parts`, the tasks that it starts from."""
         try:
+            if (report := progress.get()) is not None and isinstance(self._client, Client):
+                return _reporting(self._client, task, parts, report)
             return task.compute(scheduler=self._client)
         except (CancelledError, KilledWorker, OSError) as error:
             raise ClusterError(
@@ -69,13 +73,30 @@ class Cluster:
         lazy = table.lazy_pieces() if isinstance(table, DaskTable) else None
         of_piece = _opaque(partial(summarise, columns=columns, work=work, merge=merge))
         combine = _opaque(partial(_combine, merge))
-        tasks = [of_piece(piece) for piece in lazy or map(_opaque, table.partitions())]
+        tasks = parts = [of_piece(piece) for piece in lazy or map(_opaque, table.partitions())]
         while len(tasks) > 1:
             tasks = [combine(*tasks[at : at + _BRANCHES]) for at in range(0, len(tasks), _BRANCHES)]
-        merged: tuple[T | None, Noticed] = self.compute(tasks[0])
+        merged: tuple[T | None, Noticed] = self.compute(tasks[0], parts)
         result, noticed = merged
         table.take_note(noticed)
         return result
+
+
+def _reporting(
+    client: Any, task: Any, parts: Sequence[Any], report: Callable[[int, int], None]
+) -> Any:
+    result, *futures = client.compute([task, *parts])
+    try:
+        finishing = as_completed(futures, loop=client.loop)  # type: ignore[no-untyped-call]
+        for done, part in enumerate(finishing, 1):
+            if part.status == "error":
+                break
+            part.release()  # or the workers would keep every summary to the end
+            report(done, len(parts))
+        return result.result()
+    finally:
+        for future in (result, *futures):
+            future.release()
 
 
 def _opaque(value: object) -> Any:
