@@ -29,6 +29,7 @@ from betahat.problems import (
     warning,
     warnings_first,
 )
+from betahat.table.cells import as_frame
 
 
 class ByGroup(Report):
@@ -49,14 +50,14 @@ class ByGroup(Report):
             "term": pl.Series(terms)[columns.pop("term")],
         }
         finite = {name: np.where(np.isinf(v), np.nan, v) for name, v in columns.items()}
-        return pl.DataFrame(stub | finite, nan_to_null=True)
+        return as_frame(stub | finite)
 
     @cached_property
     def groups(self) -> pl.DataFrame:
         """A row for every group, with its n, R² and so on, or else the `error` that stopped it."""
         labels, figures = self._groups.labels, self._groups.statistics()
         errors = pl.Series(list(map(self.failed.get, labels)), dtype=pl.String)
-        frame = pl.DataFrame({"group": labels, **figures, "error": errors}, nan_to_null=True)
+        frame = as_frame({"group": pl.Series(labels), **figures, "error": errors})
         counts = pl.col("n", "n_dropped", "df_model", "df_resid")
         whole = not (figures["n"] % 1 > 0).any()
         return frame.with_columns(counts.cast(pl.Int64)) if whole else frame

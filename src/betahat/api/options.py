@@ -101,7 +101,7 @@ def tidy(given: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
         chosen["at"] = {str(name): _several(values) for name, values in chosen["at"].items()}
     if "check" in chosen:
         chosen["check"] = Path(chosen["check"])
-    if isinstance(chosen.get("se"), str):
+    if "se" in chosen:
         chosen["se"] = chosen["se"].lower()
     return chosen
 

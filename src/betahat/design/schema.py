@@ -16,7 +16,7 @@ from betahat.lazy import cached_property
 from betahat.problems import DataError
 from betahat.table.base import Batch, Column, Labels, Table
 
-_FEW_COLUMNS = 8
+_FEW_COLUMNS = 8  # are quicker to search one by one than a whole matrix is
 MOST_FREQUENCY = 2.0**53  # beyond this, float64 cannot count
 
 

@@ -125,9 +125,8 @@ def _gram(one: Floats, x: Floats, y: Floats) -> Floats:
 def _runs(x: Floats) -> tuple[Floats, Floats]:
     """Runs by columns by rows, and the rows left over. A long sum rounds more than its runs do."""
     count = x.shape[1] // _RUN
-    return x[:, : count * _RUN].reshape(len(x), count, _RUN).transpose(1, 0, 2), x[
-        :, count * _RUN :
-    ]
+    whole, rest = x[:, : count * _RUN], x[:, count * _RUN :]
+    return whole.reshape(len(x), count, _RUN).transpose(1, 0, 2), rest
 
 
 def _cross_in_runs(x: Floats) -> Floats:

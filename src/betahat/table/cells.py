@@ -87,7 +87,7 @@ def as_series(cells: Cells) -> pl.Series:
     return cells if isinstance(cells, pl.Series) else pl.Series(cells, nan_to_null=True)
 
 
-def as_frame(columns: Mapping[str, NDArray[Any]]) -> pl.DataFrame:
+def as_frame(columns: Mapping[str, Cells]) -> pl.DataFrame:
     """With null for NaN. Asked for that itself, a frame starts a pool of threads."""
     return pl.DataFrame({name: as_series(values) for name, values in columns.items()})
 

@@ -6,17 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-import polars as pl
-
 from betahat.language import Message, msg
 from betahat.table import records, remarks
 from betahat.table.base import Batch, Column, ReadOptions, Source
-from betahat.table.cells import Block, Cells, as_series
+from betahat.table.cells import Block, Cells, as_frame
 from betahat.table.chunks import CHUNK_BYTES, Stretch
 from betahat.table.footer import PROBED_COLUMNS, TAIL_ROWS, Footer
 from betahat.table.header import Header, Row, find_header
 from betahat.table.numbers import is_number
 from betahat.table.reader import Blocks, Numeric, Reader
+from betahat.table.scanning import count
 from betahat.table.sheet import Grid, SheetTable, top_rows, transposed, unnamed_first
 from betahat.table.stamp import Stamp
 from betahat.table.subtotals import Lot, refuse_subtotals
@@ -172,11 +171,11 @@ class _LargeTable(Reader):
 
         def lots() -> Iterator[Lot]:
             for block in above(list(every), {}):
-                yield block.rows, pl.DataFrame({k: as_series(c) for k, c in block.cells.items()})
+                yield block.rows, as_frame(block.cells)
 
         def shift() -> int:
             chunks = whole.file.chunks(0, offset, CHUNK_BYTES)
-            return 1 + sum(chunk.count(b"\n") for chunk in chunks)
+            return 1 + sum(count(chunk, ord("\n")) for chunk in chunks)
 
         def all_lots() -> Iterator[Lot]:
             yield from lots()

@@ -66,12 +66,12 @@ class Parquet:
     def dictionaries(self, keys: Sequence[str]) -> Any:
         """A first row of the columns whose dictionary was written, not made up on reading."""
         footer = self._footer()
-        filled = [group for group in self.groups() if footer.row_group(group).num_rows]
-        for group in filled[:1]:
-            chunks = map(footer.row_group(group).column, range(footer.num_columns))
-            kept = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
-            for first in self.batches(range(group, group + 1), sorted(kept & {*keys}), 1):
-                return pa.table(first)
+        for place in range(footer.num_row_groups):
+            if (group := footer.row_group(place)).num_rows:
+                chunks = map(group.column, range(footer.num_columns))
+                kept = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
+                first = self.batches(range(place, place + 1), sorted(kept & {*keys}), 1)
+                return next(map(pa.table, first), pa.table({}))
         return pa.table({})
 
     def _footer(self) -> Any:

@@ -12,7 +12,7 @@ from betahat.language import msg, msg_n
 from betahat.problems import BetahatError, Finding, ReadError
 from betahat.table import remarks
 from betahat.table.base import Column, ReadOptions
-from betahat.table.cells import Block, Cells, as_series
+from betahat.table.cells import Block, Cells, as_frame
 from betahat.table.formats import open_stamped, stamped
 from betahat.table.names import resolve
 from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
@@ -125,7 +125,7 @@ class ManyTable(Reader):
         empties = [next(member.open().frames()).clear() for member in self._members]
         schema = pl.concat(empties, how="diagonal_relaxed").select(self.keys).schema
         for block in self.blocks(self.keys, {}):
-            yield pl.DataFrame({key: as_series(block.cells[key]) for key in self.keys}).cast(schema)
+            yield as_frame(block.cells).cast(schema)
 
     def is_quoted(self, cell: str) -> bool:
         return self._first.is_quoted(cell)

@@ -107,10 +107,10 @@ class MatrixTable(Table):
         return self._batch(slice(None, None, max(1, len(self._x) // rows)))
 
     def frames(self) -> "Iterator[pl.DataFrame]":
-        import polars as pl
+        from betahat.table.cells import as_frame
 
         for batch in self.batches(()):
-            yield pl.DataFrame(dict(batch.columns), nan_to_null=True)
+            yield as_frame(batch.columns)
 
     def _batch(self, rows: slice) -> Batch:
         others = {name: np.asarray(v[rows], np.float64) for name, v in self._others.items()}
