@@ -27,6 +27,7 @@ _TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(_TEXTS, str),
     **dict.fromkeys(_NUMBERS, Real),
     "header_row": int,
+    "last_row": int,
     "check": (str, PathLike),
 }
 

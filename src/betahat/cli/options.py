@@ -113,6 +113,7 @@ reading = together(
     click.option(
         "--header-row", type=click.IntRange(0), metavar="N", help="The row with the names."
     ),
+    click.option("--last-row", type=click.IntRange(1), metavar="N", help="The last row of data."),
     click.option("--sheet", metavar="NAME", help="Of a workbook."),
     click.option("--missing", metavar="CODE", multiple=True, help="Read this value as missing."),
     click.option("--not-missing", metavar="CODE", multiple=True, help="Read this value as it is."),

@@ -116,6 +116,7 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     header_row: int | None = None
+    last_row: int | None = None  # the row on which the data end
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
