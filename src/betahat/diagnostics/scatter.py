@@ -42,7 +42,7 @@ class Bins:
 class Scatter:
     coordinates: Coordinates
     held: Rows  # every row or, with bins, the extremes and a thin sample
-    ids: Mapping[int, Text]
+    ids: Mapping[int, Text]  # of the notable rows only, as a figure may be passed on to others
     edges: Mapping[Key, Floats]
     bins: Bins | None
 
@@ -57,11 +57,7 @@ class Scatter:
 
     @cached_property
     def notable(self) -> list[int]:
-        """The places of the rows worth a label: large residuals, and much influence."""
-        sizes = np.abs(self.held[STANDARDISED])
-        far = np.where(sizes > 2, sizes, np.nan)
-        heavy = np.where(self.held[COOKS_D] >= 0.1, self.held[COOKS_D], np.nan)
-        return sorted({*largest(far, _MOST_LABELLED).tolist(), *largest(heavy, 2).tolist()})
+        return _notable(self.held)
 
     def drawn(self, *keys: Key) -> Ints:
         """The places of the rows to draw as points against these quantities."""
@@ -122,7 +118,16 @@ def scatter_at(fitted: Fitted, coordinates: Coordinates) -> Scatter:
         bins = over_residuals(
             fitted.sample, fit.solution, partial(_binned, coordinates, edges), Bins.merge
         )
-    return Scatter(coordinates, held, row_ids(fitted, map(int, held[ROW])), edges, bins)
+    ids = row_ids(fitted, map(int, held[ROW][_notable(held)]))
+    return Scatter(coordinates, held, ids, edges, bins)
+
+
+def _notable(rows: Rows) -> list[int]:
+    """Find the places of the rows worth a label: large residuals, and much influence."""
+    sizes = np.abs(rows[STANDARDISED])
+    far = np.where(sizes > 2, sizes, np.nan)
+    heavy = np.where(rows[COOKS_D] >= 0.1, rows[COOKS_D], np.nan)
+    return sorted({*largest(far, _MOST_LABELLED).tolist(), *largest(heavy, 2).tolist()})
 
 
 def _thinned(rows: Floats, coordinates: Coordinates) -> Mask:
