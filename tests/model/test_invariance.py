@@ -31,6 +31,7 @@ def test_a_frequency_of_two_is_the_row_twice(errors, weights):
     data = mixed()
     repeated = data[np.repeat(np.arange(data.height), data["f"])]
     counted = bh.fit(FORMULA, data, frequency="f", weights=weights, **errors)
+    repeated = repeated.with_columns(t=pl.col("t").rank("ordinal"))  # HAC refuses equal times
     assert figures(counted) == same(figures(bh.fit(FORMULA, repeated, weights=weights, **errors)))
 
 
@@ -47,13 +48,6 @@ def test_batches_and_tiers(errors, batch, monkeypatch):
     monkeypatch.setattr(residuals, "_FEW_CELLS", 0)
     monkeypatch.setattr(ordered, "_BUCKET_CELLS", 700)
     assert figures(bh.fit(FORMULA, data, weights="w", **errors)) == same(whole)
-
-
-def test_ties_in_the_order_keep_the_rows_own(monkeypatch):
-    data = mixed(900).with_columns(t=pl.col("t") % 3)
-    expected = figures(bh.fit("y ~ x", data.sort("t", maintain_order=True), se="hac"))
-    monkeypatch.setattr(ordered, "_BUCKET_CELLS", 400)
-    assert figures(bh.fit("y ~ x", data, se="hac", order="t")) == same(expected)
 
 
 @each_kind

@@ -59,6 +59,13 @@ def test_workers_read_the_files(address, folder, errors):
     assert but_p_values(fit) == twelve_digits(but_p_values(bh.fit(FORMULA, WHOLE, **errors)))
 
 
+def test_a_time_repeated_in_another_partition_is_refused(address, tmp_path):
+    for k in range(2):
+        mixed(seed=k).sort("t").with_columns(pl.col("t") + 119 * k).write_csv(tmp_path / f"{k}.csv")
+    with pytest.raises(bh.BetahatError, match="t is 119 in both"):
+        bh.fit("y ~ x", str(tmp_path / "*.csv"), dask=address, se="hac", order="t")
+
+
 def test_the_command_checks_the_residuals_there_too(address, folder):
     here = run_json("fit", folder / "*.csv", FORMULA)
     there = run_json("fit", folder / "*.csv", FORMULA, "--dask", address)

@@ -37,6 +37,7 @@ class Diagnosis:
     time: str | None = None  # the column by which the rows were ordered
     tied: bool = False  # it has too many ties to give an order
     extremes: Influence | None = None  # the rows that stand out most; none in a perfect fit
+    tied_rows: int = 0  # how many have the same time as the row before
 
     @cached_property
     def scatter(self) -> "Scatter":
@@ -48,7 +49,8 @@ class Diagnosis:
     def to_dict(self) -> dict[str, Any]:
         tests = {name: test._asdict() for name, test in self.tests.items()}
         press = {"press": self.press.press, "predicted_r_squared": self.press.predicted_r_squared}
-        return dict(strict({"tests": tests, **press})) | _measures(self.fitted.fit)
+        own = {"tests": tests, "tied_rows": self.tied_rows, **press}
+        return dict(strict(own)) | _measures(self.fitted.fit)
 
 
 def diagnose(fitted: Fitted) -> Diagnosis:
@@ -61,8 +63,8 @@ def diagnose(fitted: Fitted) -> Diagnosis:
     tests = (
         breusch_pagan(fit, evidence.squares),
         evidence.pattern.shape.test,
-        judge.distribution.test(serial.durbin_watson),
-        breusch_godfrey(fit, serial),
+        Statistic() if judge.tied else judge.distribution.test(serial.durbin_watson),
+        Statistic() if judge.tied else breusch_godfrey(fit, serial),
         reset(judge.trial, probes),
     )
     return Diagnosis(
@@ -73,6 +75,7 @@ def diagnose(fitted: Fitted) -> Diagnosis:
         time,
         judge.tied,
         Influence(fit, evidence.extremes.rows),
+        0 if time is None else round(serial.ties),
     )
 
 

@@ -118,7 +118,7 @@ class Judge:
             return None
         if normality.is_skewed(seen.shape):
             rivals.append(seen.shape.test.p_value)
-        if self.time is not None:
+        if self.time is not None and not self.tied:
             rivals.append(serial.serial_p_value(self.distribution, seen.serial))
         return found if all(found.fan.p_value < rival for rival in rivals) else None
 
@@ -221,7 +221,8 @@ class Judge:
         if self.time is not None and self.tied:
             yield from serial.tied_findings(fit, self.time)
         elif self.time is not None and self._serial is not None:
-            yield from serial.serial_findings(fit, self._serial, self.time)
+            repeats = self.evidence.pattern.serial.ties > 0
+            yield from serial.serial_findings(fit, self._serial, self.time, repeats=repeats)
         yield from spread.fan_findings(fit, self._fan, positive=positive)
         if self._shape is not None:
             explained = fanned and not self._skew_comes_first(self._shape)

@@ -121,8 +121,8 @@ def is_tied(fit: Fit, sums: SerialSums) -> bool:
     return bool(sums.ties > _MOST_TIED * fit.n)
 
 
-def serial_findings(fit: Fit, sums: SerialSums, column: str) -> Iterator[Finding]:
-    """For residuals that are clearly correlated."""
+def serial_findings(fit: Fit, sums: SerialSums, column: str, *, repeats: bool) -> Iterator[Finding]:
+    """Report residuals that are clearly correlated. With `repeats`, some rows share a time."""
     seen = msg(
         "In the order of {column}, each residual is correlated with the one before it "
         "(r = {value:2f}).",
@@ -148,6 +148,12 @@ def serial_findings(fit: Fit, sums: SerialSums, column: str) -> Iterator[Finding
             if sums.correlation > 0
             else msg("The standard errors assume independent rows, so they may be wrong.")
         )
+        if repeats:
+            first = msg(
+                "--se hac allows for this, once --order names a column in which no time repeats."
+            )
+            yield warning("autocorrelation", seen, why, first)
+            return
         remedy = Remedy(options=(("se", "hac"), ("order", column)))
         yield warning("autocorrelation", seen, why, remedies=[remedy])
 

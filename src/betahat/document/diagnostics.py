@@ -8,7 +8,7 @@ from betahat.diagnostics.diagnose import Diagnosis
 from betahat.diagnostics.statistic import Statistic
 from betahat.document.blocks import Block, Cell, Grid, Heading, Paragraph
 from betahat.document.layout import Layout
-from betahat.language import Number, Text, msg
+from betahat.language import Number, Text, msg, msg_n
 
 _OF_THE_MODEL = ("line", "plane", "reversal", "coefficients", "partial", "observed")
 _OF_THE_RESIDUALS = ("overview", "predictors", "order")
@@ -53,16 +53,36 @@ def _tests_grid(diagnosis: Diagnosis) -> Grid:
         _row(msg("Independence"), "Breusch-Godfrey", tests["breusch_godfrey"]),
     ]
     notes: list[Text] = [
-        msg("Independence is tested in the file's order. If that means time, give --order.")
-        if diagnosis.time is None
-        else msg("Independence is tested in the order of {column}.", column=diagnosis.time),
+        *_order_notes(diagnosis),
         msg("Durbin-Watson's p is one-sided; Breusch-Pagan is in Koenker's form."),
         msg("A small p is not yet a warning: size and the number of checks count too."),
     ]
-    if any(math.isnan(test.p_value) for test in tests.values()):
+    withheld = ("durbin_watson", "breusch_godfrey") if diagnosis.tied else ()
+    if any(math.isnan(test.p_value) for name, test in tests.items() if name not in withheld):
         notes.append(msg("A dash marks a test that this model has too few rows or values for."))
     header: list[Cell] = [msg("Assumption"), msg("Test"), msg("Statistic"), "p"]
     return Grid(msg("Tests of the residuals"), header, rows, stub=2, notes=notes)
+
+
+def _order_notes(diagnosis: Diagnosis) -> Iterator[Text]:
+    if diagnosis.time is None:
+        yield msg("Independence is tested in the file's order. If that means time, give --order.")
+    elif diagnosis.tied:
+        yield msg(
+            "Independence is not tested: too many rows share a value of {column} for it to put "
+            "them in order.",
+            column=diagnosis.time,
+        )
+    else:
+        yield msg("Independence is tested in the order of {column}.", column=diagnosis.time)
+        if diagnosis.tied_rows:
+            yield msg_n(
+                "{count:count} row has the same time as the one before, and follows it as in the "
+                "file. Another order would change these two tests.",
+                "{count:count} rows have the same time as the one before, and follow it as in the "
+                "file. Another order would change these two tests.",
+                diagnosis.tied_rows,
+            )
 
 
 def _row(assumption: Text, name: str, test: Statistic) -> list[Cell]:

@@ -146,6 +146,13 @@ def _figure(column: str, named: Named) -> Iterator[Figure]:
 
 
 def _difference(found: Homogeneity | None, groups: Groups) -> Iterator[Text]:
+    if found is not None and found.shared_times:
+        yield msg(
+            "There is no test of that here. HAC errors need one series, and the groups share "
+            "values of {column}.",
+            column=groups.settings.order,
+        )
+        return
     if found is None or np.isnan(found.test.f):
         yield msg(
             "There is no test of that here. It needs two groups with the same variables on the "

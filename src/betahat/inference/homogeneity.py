@@ -18,6 +18,7 @@ from betahat.inference.submodels import submodel
 from betahat.language import msg
 from betahat.model.estimates import strict
 from betahat.model.fitting import fit_table
+from betahat.model.sandwich import RepeatedTimeError
 from betahat.model.settings import Settings
 from betahat.model.tails import FTest
 from betahat.problems import DataError, Finding, Remedy, warning
@@ -32,6 +33,7 @@ class Homogeneity:
     robust: bool  # Wald's test with the chosen errors, rather than one that assumes equal variance
     unequal: bool  # the groups' residual variances, by Bartlett's test
     remedies: tuple[Remedy, ...] = ()
+    shared_times: bool = False  # the groups form no single series, so HAC errors give no test
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -69,6 +71,9 @@ def homogeneity(groups: Groups) -> Homogeneity | None:
             return None
         plain = replace(settings, se=None, lags=None, cluster=None)
         pooled = fit_table(table, formula, plain, runner=grouped.runner, also=grouped.columns).fit
+    except RepeatedTimeError:
+        untested = FTest(math.nan, int(ranks.sum() - ranks.max()), float(dfs.sum()))
+        return Homogeneity(untested, robust, unequal, shared_times=True)
     except DataError:
         return None
     df_num, df_den = int(ranks.sum()) - pooled.solution.rank, dfs.sum()

@@ -8,18 +8,24 @@ from typing import Generic, Protocol, Self, TypeVar
 import numpy as np
 
 from betahat.arrays import Floats
+from betahat.design.factors import shown_value
 from betahat.language import msg
 from betahat.model.covariance import Covariance
 from betahat.model.fit import Fit
 from betahat.model.scores import ByCluster, Independent, Serial
 from betahat.model.settings import Settings
-from betahat.passes.ordered import in_order
+from betahat.passes.ordered import Times, in_order
 from betahat.passes.residuals import Residuals, over_residuals
+from betahat.passes.runner import merge_present
 from betahat.passes.sample import Sample
 from betahat.problems import DataError
 
 _BLIND_ROWS_NAMED = 12
 _MOST_REPEATED = 20_000_000
+
+
+class RepeatedTimeError(DataError):
+    """Two rows share a time, so HAC errors would depend on which of them comes first."""
 
 
 class _Mergeable(Protocol):
@@ -38,6 +44,16 @@ class _Gathered(Generic[Scores]):
     def merge(self, later: "_Gathered[Scores]") -> "_Gathered[Scores]":
         rows = (self.blind_rows + later.blind_rows)[:_BLIND_ROWS_NAMED]
         return _Gathered(self.scores.merge(later.scores), self.blind + later.blind, rows)
+
+
+@dataclass(frozen=True)
+class _Timed:
+    scores: Serial
+    times: Times | None
+
+    def merge(self, later: "_Timed") -> "_Timed":
+        times = merge_present(Times.merge, self.times, later.times)
+        return _Timed(self.scores.merge(later.scores), times)
 
 
 def robust_covariance(fit: Fit, sample: Sample, settings: Settings) -> Covariance:
@@ -94,15 +110,33 @@ def _serial(fit: Fit, sample: Sample, settings: Settings) -> Covariance:
             )
         )
 
-    def serial(piece: Residuals, sizes: Floats) -> Serial:
+    order = settings.order
+
+    def serial(piece: Residuals, sizes: Floats) -> _Timed:
         scores = piece.q * sizes
         if piece.frequency is not None:
             scores = np.repeat(scores, piece.frequency.astype(np.intp), axis=1)
-        return Serial.of(scores, lags)
+        # Without lags no row has a neighbour, so ties do no harm.
+        times = Times.of(piece.batch, order) if order is not None and lags else None
+        return _Timed(Serial.of(scores, lags), times)
 
-    scores, covariance = _gather(fit, in_order(sample, settings.order), "hac", serial)
-    middle = scores.middle * fit.n / fit.df_resid
-    return replace(covariance, middle=middle, column=settings.order, lags=lags)
+    found, covariance = _gather(fit, in_order(sample, order), "hac", serial)
+    if order is not None and found.times is not None and found.times.tie is not None:
+        first, second = found.times.tie
+        raise RepeatedTimeError(
+            msg(
+                "{column} is {value} in both row {first} and row {second}, so HAC errors would "
+                "depend on which of them comes first. Give --order a column with no repeats. If "
+                "the rows belong to several units, name those with --cluster in place of --se "
+                "hac, or fit each with --by.",
+                column=order,
+                value=shown_value(fit.design.schema[order], first.time),
+                first=first.row,
+                second=second.row,
+            )
+        )
+    middle = found.scores.middle * fit.n / fit.df_resid
+    return replace(covariance, middle=middle, column=order, lags=lags)
 
 
 def default_lags(n: float) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,34 @@ def in_order(sample: Sample, name: str | None, extra: Sequence[Column] = ()) -> 
     bounds = np.unique(np.sort(keys.some)[_KEYS_PER_BUCKET::_KEYS_PER_BUCKET])
     table = _SortedTable(sample, columns, name, bounds, rows)
     return replace(sample, table=table, runner=Threads(), complete=True, unchanged=None)
+
+
+class Moment(NamedTuple):
+    time: float
+    row: int
+
+
+@dataclass(frozen=True)
+class Times:
+    """The ends of a run of rows in time order, and its first two rows that share a time."""
+
+    first: Moment
+    last: Moment
+    tie: tuple[Moment, Moment] | None
+
+    @staticmethod
+    def of(batch: Batch, name: str) -> "Times":
+        times = numbers(batch, name)
+
+        def at(place: int) -> Moment:
+            return Moment(times[place].item(), int(batch.rows[place]))
+
+        tied = np.flatnonzero(times[1:] == times[:-1])
+        return Times(at(0), at(-1), (at(tied[0]), at(tied[0] + 1)) if len(tied) else None)
+
+    def merge(self, later: "Times") -> "Times":
+        seam = (self.last, later.first) if self.last.time == later.first.time else None
+        return Times(self.first, later.last, self.tie or seam or later.tie)
 
 
 @dataclass(frozen=True)

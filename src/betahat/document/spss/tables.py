@@ -68,7 +68,7 @@ def _usual(analysis: Analysis) -> Contents:
         return Contents()
     ids = row_ids(diagnosis.fitted, found.picked[0].rows.tolist())
     return Contents(
-        durbin_watson=diagnosis.tests["durbin_watson"].statistic,
+        durbin_watson=None if diagnosis.tied else diagnosis.tests["durbin_watson"].statistic,
         order=diagnosis.time,
         casewise=found,
         case_names=(diagnosis.fitted.settings.id or "", ids) if ids else None,
