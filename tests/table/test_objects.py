@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -102,9 +102,9 @@ def test_small_data_are_copied_and_large_only_viewed(read, make):
 
 
 def test_columns_that_cannot_be_used_matter_only_when_used(read):
-    data = pl.DataFrame({"a": [1], "list": [[1]], "span": [timedelta(1)]})
+    data = pl.DataFrame({"a": [1], "list": [[1]], "bytes": [b"1"]})
     assert read(data, "a").values == {"a": [1]}
-    for name in ("list", "span"):
+    for name in ("list", "bytes"):
         with pytest.raises(DataError, match=f"Column {name} is of type"):
             read(data, name)
     twice = pd.DataFrame([[1, 2, 3]], columns=["a", "a", 7])

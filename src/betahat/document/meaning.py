@@ -131,6 +131,8 @@ def _step(fit: Fit, variable: Node) -> tuple[Message, float]:
     kind = design.schema[variable.value].kind if variable.kind == "name" else "number"
     if kind == "date":
         return msg("for each day later in {name}", name=name), 1
+    if variable.kind == "name" and design.schema[variable.value].hours:
+        return msg("for each hour more of {name}", name=name), 1
     if kind == "boolean":
         return msg("where {name} is true rather than false", name=name), 1
     return msg("for each unit more of {name}", name=name), 1

@@ -33,6 +33,7 @@ class Column:
     value_labels: tuple[tuple[float, str], ...] = ()  # of numbers, ascending by code
     categorical: bool = False  # numbers that a formula takes as a factor unless told otherwise
     single_precision: bool = False  # stored as float32
+    hours: bool = False  # numbers that are clock times or durations
 
 
 @dataclass(frozen=True)

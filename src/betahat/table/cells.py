@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import time, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 
 from betahat.arrays import Ints, Mask
 from betahat.table.base import Labels, ReadOptions
+from betahat.table.times import written_duration
 
 # Among text, this noncharacter goes before a cell whose source vouches for it: a workbook's own
 # number, to which no decimal convention applies, or an NA in quotes.
@@ -100,7 +102,11 @@ def as_text(cells: Cells) -> pl.Series:
         return text.replace("-0", "0")
     if isinstance(series.dtype, pl.Datetime):
         return series.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if series.dtype == pl.Time:
+        return series.dt.to_string("%H:%M:%S%.f")
+    if series.dtype == pl.Duration:
+        return pl.Series(list(map(_written, series.to_list())), dtype=pl.String)
+    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
         return pl.Series([None if v is None else str(v) for v in series.to_list()], dtype=pl.String)
     return series.cast(pl.String)
 
@@ -119,8 +125,13 @@ def from_objects(values: Sequence[Any]) -> Cells:
     types = set(map(type, values)) - {type(None)}
     if types <= {float} or types == {float, int}:
         return np.array(values, dtype=np.float64)
-    if types in ({str}, {bool}):
+    if types in ({str}, {bool}, {time}):
         return pl.Series(values)
+    if np.timedelta64 in types:  # which would pass for a whole number
+        spans = (v.astype("m8[us]").item() if isinstance(v, np.timedelta64) else v for v in values)
+        return from_objects(list(spans))
+    if all(issubclass(kind, timedelta) for kind in types):
+        return pl.Series(values, dtype=pl.Duration("us"))
     if types == {int} and all(value is None or abs(value) < 2**63 for value in values):
         return pl.Series(values, dtype=pl.Int64)
     if bool not in types and all(issubclass(kind, Real | Decimal) for kind in types):
@@ -131,6 +142,8 @@ def from_objects(values: Sequence[Any]) -> Cells:
 def _written(value: object) -> str | None:
     if value is None or str(type(value).__name__) in ("NAType", "NaTType"):
         return None
+    if isinstance(value, timedelta):
+        return written_duration(value)
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         return None if value != value else EXACT + str(value).removesuffix(".0")
     return str(value)

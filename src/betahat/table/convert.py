@@ -10,7 +10,7 @@ from betahat.arrays import Floats, Ints, Mask
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import AmbiguousError, DataError, Remedy
-from betahat.table import dates, numbers
+from betahat.table import dates, numbers, times
 from betahat.table.base import Column, Labels, ReadOptions, Values
 from betahat.table.cells import (
     ERROR,
@@ -81,14 +81,17 @@ class Conversion:
         return code_values(self.options.missing, self.convention.mark)
 
     def _stored(self, cells: Cells) -> Floats:
-        dated = isinstance(cells, pl.Series) and cells.dtype.is_temporal()
+        timed = times.is_stored_time(cells)
+        dated = isinstance(cells, pl.Series) and cells.dtype.is_temporal() and not timed
         if isinstance(cells, pl.Series) and cells.dtype == pl.Float64:
             values = cells.to_numpy()  # even a cast that changes nothing runs a query
+        elif timed:
+            values = times.stored_hours(as_series(cells))
         elif isinstance(cells, pl.Series):
             values = dates.stored_days(cells) if dated else cells.cast(pl.Float64).to_numpy()
         else:
             values = np.asarray(cells, dtype=np.float64)
-        if dated != (self.column.kind == "date"):
+        if dated != (self.column.kind == "date") or (timed and not self.column.hours):
             self._refuse(cells, ~np.isnan(values))
         elif self.column.kind == "boolean":
             self._refuse(cells, ~np.isnan(values) & (values != 0) & (values != 1))
@@ -102,9 +105,24 @@ class Conversion:
             values = np.where(np.isnan(values), self._looked_up(text, codes), values)
         if doubt and (unsure := self._present(text, numbers.two_readings(text, doubt))).any():
             raise self._two_numbers(text, int(unsure.argmax()))
+        if self.column.hours:
+            return self._hours(text, values)
         self._refuse(text, self._present(text, np.isnan(values)))
         if self.convention.unit or text.str.contains("[^-+0-9.,eE ]").any():
             self._check_units(text, values)
+        return values
+
+    def _hours(self, text: pl.Series, bare: Floats) -> Floats:
+        """Read times. Bare numbers are hours too, unless they stand among times."""
+        hours = times.read_hours(text, self.convention.unit)
+        if np.isnan(hours).all() and not self.convention.unit:
+            self._check_units(text, bare)
+        else:
+            self._refuse_unit(text, (np.abs(bare) > 0) & ~np.isin(bare, self._codes))
+        values = np.where(np.isnan(hours), bare, hours)
+        if self.options.missing:
+            values[~self._present(text, np.isfinite(values))] = np.nan
+        self._refuse(text, self._present(text, np.isnan(values)))
         return values
 
     def _check_units(self, text: pl.Series, values: Floats) -> None:
@@ -116,8 +134,11 @@ class Conversion:
             mixed &= ~np.isin(values, self._codes)
         if usual == "%" and not self.convention.unit:
             mixed = self._present(text, (units == "%").to_numpy())
-        if mixed.any():
-            at = int(mixed.argmax())
+        self._refuse_unit(text, mixed)
+
+    def _refuse_unit(self, text: pl.Series, odd: Mask) -> None:
+        if (odd := self._present(text, odd)).any():
+            at = int(odd.argmax())
             raise DataError(
                 msg(
                     "Column {name} has “{value}” in row {row}, in another unit than the other "

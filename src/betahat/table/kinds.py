@@ -11,6 +11,7 @@ from betahat.table.base import Column, Kind, Labels
 from betahat.table.cells import ERROR, TRUTH, Cells, as_series, tidy
 from betahat.table.dates import is_date
 from betahat.table.numbers import is_number
+from betahat.table.times import are_ratios, is_stored_time, is_time
 
 SAMPLE = 1_000
 MANY_LEVELS = 10
@@ -33,7 +34,7 @@ def shape(cell: str, markers: frozenset[str]) -> Shape:
         return "error"
     if not _DIGIT.search(text):
         return "text"
-    return "number" if is_number(text) else "date" if is_date(text) else "text"
+    return "number" if is_number(text) or is_time(text) else "date" if is_date(text) else "text"
 
 
 def stored_column(name: str, cells: Cells) -> Column | None:
@@ -46,6 +47,8 @@ def stored_column(name: str, cells: Cells) -> Column | None:
     dtype = cells.dtype
     if dtype.is_numeric() or dtype == pl.Null:
         return Column(name, "number", single_precision=dtype.is_float() and dtype != pl.Float64)
+    if is_stored_time(cells):
+        return Column(name, "number", hours=True)
     if isinstance(dtype, pl.Enum):
         return Column(name, "text", levels=level_order(dtype.categories))
     if isinstance(dtype, pl.String | pl.Categorical):
@@ -73,7 +76,17 @@ def tally(cells: Cells, markers: frozenset[str]) -> Counter[str]:
     return Counter({cell: n for cell, n in found.items() if tidy(cell).lower() not in markers})
 
 
-def guess_kind(counts: Counter[str], markers: frozenset[str]) -> Kind:
+def guess_column(name: str, counts: Counter[str], markers: frozenset[str]) -> Column:
+    """Guess what a column of text holds, from how often each cell occurs in a sample."""
+    cells = set(map(tidy, counts))
+    if are_ratios(cells):
+        return Column(name, "text")
+    kind = _commonest_kind(counts, markers)
+    hours = kind == "number" and sum(map(is_time, cells)) > sum(map(is_number, cells - {"0"}))
+    return Column(name, kind, hours=hours)
+
+
+def _commonest_kind(counts: Counter[str], markers: frozenset[str]) -> Kind:
     """Stray cells do not make text of numbers or dates: they are refused when they are read."""
     cells, distinct = Counter[Shape](), Counter[Shape]()
     for cell, count in counts.items():

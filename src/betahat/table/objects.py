@@ -175,7 +175,8 @@ class DictTable(MemoryTable):
 
 def _column_or_scalar(name: str, value: Any) -> tuple[Any, bool]:
     if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
-        value = value.astype("datetime64[us]").item() if value.dtype.kind == "M" else value.item()
+        kind = value.dtype.kind
+        value = (value.astype(f"{kind}8[us]") if kind in "Mm" else value).item()
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         return [value], True
     if getattr(value, "ndim", 1) != 1 or isinstance(value, Mapping | set):

@@ -15,7 +15,7 @@ import polars as pl
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import BetahatError, DataError, Finding
-from betahat.table import dates, numbers, remarks
+from betahat.table import dates, numbers, remarks, times
 from betahat.table.base import Batch, Column, Kind, ReadOptions, Source, Table, Values, joined
 from betahat.table.cells import (
     EXACT,
@@ -30,7 +30,7 @@ from betahat.table.cells import (
     tidy,
 )
 from betahat.table.convert import Convention, Conversion
-from betahat.table.kinds import guess_kind, stored_column, tally
+from betahat.table.kinds import guess_column, stored_column, tally
 from betahat.table.names import distinct, resolve
 from betahat.table.numbers import Evidence
 from betahat.table.scratch import Scratch
@@ -66,6 +66,8 @@ class Reader(Table):
         self._conventions: dict[tuple[str, Kind], Convention] = {}
         self._watches: Noticed = {}
         self.from_text: set[str] = set()
+        # The columns whose numbers a workbook shows as percentages, so that 3% is held as 0.03.
+        self.percent_formatted: set[str] = set()
         self._merged: dict[str, set[str]] = {}
         self._markers = missing_markers(options)
         self._repeated = {n for n, key in zip(self.names, self.keys, strict=True) if n != key}
@@ -137,10 +139,12 @@ class Reader(Table):
             counts += tally(cells, self._markers)
             if len(counts) > 1:
                 break
-        return Column(key, guess_kind(counts, self._markers))
+        return guess_column(key, counts, self._markers)
 
     def column_as_factor(self, name: str) -> Column:
         column = self.column(name)
+        if column.hours:
+            return replace(column, kind="text", hours=False)
         if column.kind == "text" or name not in self.from_text:
             return column
         try:
@@ -163,6 +167,9 @@ class Reader(Table):
             return Convention(na=self._na_rule(key))
         if kind == "date":
             return Convention(orders=self._date_orders(key))
+        if self.guessed(key).hours:
+            cells = pl.concat(as_text(lot).unique() for lot in self.samples(key)).unique()
+            return Convention(unit=times.clock_of(cells) or "")
         text = as_text(next(self.samples(key))).drop_nulls()
         unit = ""
         if not numbers.all_simple(text):
@@ -261,7 +268,7 @@ class Reader(Table):
         numeric = {
             column.name: self.convention(column.name, "number")
             for column in columns
-            if self.column(column.name).kind == column.kind == "number"
+            if self.column(column.name).kind == column.kind == "number" and not column.hours
         }
         for block in blocks([column.name for column in columns], numeric):
             if len(block.rows):
@@ -309,7 +316,10 @@ class Reader(Table):
             return
         if name == self.row_names:
             yield remarks.row_names(name)
-        if self.convention(name, "number").unit == "%":
+        unit = self.convention(name, "number").unit
+        if column.hours:
+            yield remarks.hours(name, unit)
+        elif unit == "%":
             yield remarks.percentages(name)
         elif name in self.from_text and not self.untyped and self.height != 1:
             yield remarks.numbers_as_text(name)

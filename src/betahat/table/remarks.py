@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from betahat.language import Message, msg
 from betahat.problems import Finding, ReadError, note, warning
+from betahat.table.times import HOURS_MINUTES, MINUTES_SECONDS
 
 
 def reading(name: str, *details: Message) -> Message:
@@ -65,6 +66,21 @@ def row_names(name: str) -> Finding:
 
 def percentages(name: str) -> Finding:
     return note("reading", msg("{name} is read in percentage points: 12% is 12.", name=name))
+
+
+def hours(name: str, clock: str | None) -> Finding:
+    """`clock` says how cells of two parts were read, where there are any."""
+    if clock == MINUTES_SECONDS:
+        sentence = msg(
+            "{name} is read in hours, with a cell such as 4:30 as minutes and seconds.", name=name
+        )
+        return note("reading", sentence)
+    sentences = [msg("{name} is read in hours: 1:30:00 is {value:data}.", name=name, value=1.5)]
+    if clock == HOURS_MINUTES:
+        sentences.append(
+            msg("A cell such as 4:30 is hours and minutes; for minutes and seconds, write 0:04:30.")
+        )
+    return note("reading", *sentences)
 
 
 def numbers_as_text(name: str) -> Finding:
