@@ -181,6 +181,10 @@ class Table(ABC):
 
         return pl.concat(self.frames(), how="vertical_relaxed")
 
+    def underlying(self) -> "Table":
+        """Return the table that holds the source's own cells. A wrapper gives the one inside it."""
+        return self
+
     def partitions(self) -> "Sequence[Table]":
         """Consecutive pieces that pickle without their rows, for other machines to read."""
         return (self,)

@@ -78,7 +78,10 @@ class Conversion:
 
     @cached_property
     def _codes(self) -> list[float]:
-        return code_values(self.options.missing, self.convention.mark)
+        """The numbers that count as missing, given by value or by label."""
+        named = set(map(fold, self.options.missing))
+        labelled = [code for code, label in self.column.value_labels if fold(label) in named]
+        return code_values(self.options.missing, self.convention.mark) + labelled
 
     def _stored(self, cells: Cells) -> Floats:
         timed = times.is_stored_time(cells)

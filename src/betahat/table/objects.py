@@ -94,7 +94,8 @@ def _from_pandas(series: Any) -> Cells:
     if dtype.kind == "M":
         if dtype.name.startswith("date") and not dtype.name.startswith("datetime"):
             series = series.astype("datetime64[us]")
-        return _from_numpy(series.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT")))
+        moments = series.to_numpy(dtype="datetime64[us]", na_value=np.datetime64("NaT"))
+        return _in_zone(pl.Series(moments), getattr(dtype, "tz", None))
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_numpy(series.to_numpy())
     if dtype.kind in "fiub":
@@ -108,6 +109,17 @@ def _from_pandas(series: Any) -> Cells:
         codes, levels = series.array.factorize()
         return Labels(codes.astype(np.intp, copy=False), levels.tolist())
     return from_objects(series.to_numpy(dtype=object, na_value=None).tolist())
+
+
+def _in_zone(moments: pl.Series, zone: object) -> pl.Series:
+    """Give moments in UTC their time zone back. One that polars cannot name stays UTC."""
+    if zone is None:
+        return moments
+    moments = moments.dt.replace_time_zone("UTC")
+    try:
+        return moments.dt.convert_time_zone(str(zone).replace("UTC+", "+").replace("UTC-", "-"))
+    except pl.exceptions.PolarsError:
+        return moments
 
 
 class _PandasTable(MemoryTable):
