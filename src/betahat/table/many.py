@@ -9,11 +9,12 @@ from pathlib import Path
 import polars as pl
 
 from betahat.language import msg, msg_n
-from betahat.problems import BetahatError, Finding, ReadError
+from betahat.problems import BetahatError, Finding, ReadError, note
 from betahat.table import remarks
 from betahat.table.base import Column, ReadOptions
 from betahat.table.cells import Block, Cells, as_frame
-from betahat.table.formats import open_stamped, stamped
+from betahat.table.formats import open_file, open_stamped, stamped
+from betahat.table.globs import matching, without_results
 from betahat.table.names import resolve
 from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
 from betahat.table.stamp import Stamp
@@ -77,6 +78,29 @@ class _Member:
                 path=self.first,
             )
         )
+
+
+def open_many(name: str, pattern: str, options: ReadOptions) -> Reader:
+    """Open the files that match a pattern, without the results that were written beside them."""
+    paths, results = without_results(matching(pattern))
+    if not paths:
+        raise remarks.absent(name)
+    table = (
+        ManyTable(name, paths, options)
+        if paths[1:]
+        else open_file(paths[0], str(paths[0]), options)
+    )
+    if results:
+        sentence = msg_n(
+            "{paths} matches the pattern, but was left out because it holds betahat's own results. "
+            "Use a pattern that matches only the data.",
+            "{paths} match the pattern, but were left out because they hold betahat's own results. "
+            "Use a pattern that matches only the data.",
+            len(results),
+            paths=list(map(str, results)),
+        )
+        table.notes.append(note("reading", sentence))
+    return table
 
 
 class ManyTable(Reader):

@@ -78,22 +78,9 @@ def _open_path(name: str, options: ReadOptions) -> Table:
     if os.path.exists(path):  # noqa: PTH110
         with path.open("rb") as pipe:
             return _open_stream(pipe, name, options)
-    from glob import glob
+    from betahat.table.many import open_many
 
-    matches = map(Path, glob(str(path), recursive=True))  # noqa: PTH207
-    paths = sorted((match for match in matches if match.is_file()), key=_natural_order)
-    if not paths:
-        raise remarks.absent(name)
-    if len(paths) == 1:
-        return open_file(paths[0], str(paths[0]), options)
-    from betahat.table.many import ManyTable
-
-    return ManyTable(name, paths, options)
-
-
-def _natural_order(path: Path) -> str:
-    """part2 before part10."""
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), str(path))
+    return open_many(name, str(path), options)
 
 
 def _open_stream(stream: IO[Any], name: str, options: ReadOptions) -> Table:
