@@ -1,20 +1,25 @@
-"""Writing a file whole or not at all, and never over an input."""
+"""Writing files whole or not at all, and never over an input."""
 
 import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from betahat.language import msg
-from betahat.problems import WriteError
+from betahat.problems import UsageError, WriteError
 
 PathLike = str | os.PathLike[str]
 
+ROW_EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet", ".sav")
+REPORT_EXTENSIONS = (".html", ".docx", ".md", ".tex", ".xlsx", ".txt")
+
 
 def check_target(path: PathLike, inputs: Iterable[Path] = ()) -> Path:
-    """The file that writing to `path` would replace, if that is allowed."""
+    """Return the file that writing to `path` would replace, or refuse to write there."""
     target, name = Path(os.path.realpath(Path(path).expanduser())), os.fspath(path)
     if not target.parent.is_dir():
         raise WriteError(msg("The folder for {path} does not exist. Create it first.", path=name))
@@ -27,20 +32,120 @@ def check_target(path: PathLike, inputs: Iterable[Path] = ()) -> Path:
     return target
 
 
+def check_json_target(path: PathLike, inputs: Iterable[Path] = ()) -> None:
+    """Refuse to save a model or an accumulator under the name of another kind of file."""
+    with _explained(path):
+        target, extension = check_target(path, inputs), Path(path).suffix.lower()
+        start = b""
+        if extension != ".json" and target.exists():
+            with target.open("rb") as file:
+                start = file.read(64)
+    if extension in ROW_EXTENSIONS + REPORT_EXTENSIONS or (start and b'"betahat ' not in start):
+        raise WriteError(
+            msg(
+                "A model is saved as JSON, but {path} names another kind of file. Choose a name "
+                "that ends in .json.",
+                path=os.fspath(path),
+            )
+        )
+
+
+def named_twice(path: PathLike) -> UsageError:
+    return UsageError(
+        msg("{path} is named for two outputs. Give each its own.", path=os.fspath(path))
+    )
+
+
+@dataclass
+class _Pending:
+    """The finished drafts, each with its target and the user's name for it, and the new folders."""
+
+    drafts: dict[Path, tuple[Path, PathLike]] = field(default_factory=dict)
+    folders: list[Path] = field(default_factory=list)
+
+    def commit(self) -> None:
+        for target, (_, name) in self.drafts.items():
+            # On Windows, a file that is open in Excel fails here, before any other is replaced.
+            with _explained(name), suppress(FileNotFoundError):
+                target.open("rb+").close()
+        for target, (draft, name) in self.drafts.items():
+            with _explained(name):
+                draft.replace(target)
+
+    def discard(self) -> None:
+        for draft, _ in self.drafts.values():
+            draft.unlink(missing_ok=True)
+        for folder in reversed(self.folders):
+            with suppress(OSError):
+                folder.rmdir()
+
+
+_pending = ContextVar[_Pending | None]("pending", default=None)
+
+
+@contextmanager
+def together() -> Iterator[_Pending]:
+    """Put the files written in this block in place at its end, or none of them if it fails."""
+    if (outer := _pending.get()) is not None:
+        yield outer
+        return
+    token = _pending.set(pending := _Pending())
+    try:
+        yield pending
+        pending.commit()
+    except BaseException:
+        pending.discard()
+        raise
+    finally:
+        _pending.reset(token)
+
+
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield a temporary path with the same extension, which becomes `path` on success."""
-    try:
+    with together() as pending, _explained(path):
         target = check_target(path, inputs)
+        if target in pending.drafts:
+            raise named_twice(path)
         draft = target.with_name(f".betahat-{secrets.token_hex(6)}{Path(path).suffix}")
         try:
             draft.touch(exist_ok=False)
             if target.exists():
                 shutil.copymode(target, draft)
             yield draft
-            draft.replace(target)
-        finally:
+            # A network disk or a quota may report a failed write only now.
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            pending.drafts[target] = draft, path
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
+
+
+@contextmanager
+def filling(folder: Path) -> Iterator[None]:
+    """Make the folder if need be, and write the block's files `together`."""
+    with together() as pending:
+        try:
+            pending.folders += [
+                each for each in (*folder.parents[::-1], folder) if not each.exists()
+            ]
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise WriteError(
+                msg(
+                    "The folder {path} could not be made: {reason}. Choose another place.",
+                    path=str(folder),
+                    reason=error.strerror or str(error),
+                )
+            ) from error
+        yield
+
+
+@contextmanager
+def _explained(path: PathLike) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise WriteError(
             msg(

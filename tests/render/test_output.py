@@ -2,12 +2,13 @@ import pytest
 from render import samples
 
 from betahat.document import blocks as b
+from betahat.files import REPORT_EXTENSIONS
 from betahat.language import ENGLISH
 from betahat.problems import UsageError, WriteError
-from betahat.render.output import EXTENSIONS, as_string, write_document
+from betahat.render.output import as_string, write_document
 
 
-@pytest.mark.parametrize("extension", EXTENSIONS)
+@pytest.mark.parametrize("extension", REPORT_EXTENSIONS)
 def test_empty_blocks_are_written_and_leave_one_file(extension, tmp_path):
     empty = [b.Grid(None, [], []), b.Grid("x", ["a"], []), b.Grid(None, [None], [])]
     empty += [b.Bullets([]), b.Code(""), b.Verdict(b.Paragraph([]), [])]
@@ -17,7 +18,7 @@ def test_empty_blocks_are_written_and_leave_one_file(extension, tmp_path):
     assert path.stat().st_size > 0
 
 
-@pytest.mark.parametrize("extension", EXTENSIONS)
+@pytest.mark.parametrize("extension", REPORT_EXTENSIONS)
 def test_an_input_is_never_overwritten(extension, tmp_path):
     (path := tmp_path / f"data{extension}").write_text("data")
     with pytest.raises(WriteError, match="is an input"):

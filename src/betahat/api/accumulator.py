@@ -1,12 +1,13 @@
 """The summary behind a fit, for rows that arrive over time or stay at separate sites."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from betahat.analysis import Analysis, Questions
 from betahat.api.fitting import require_formula
 from betahat.api.options import QUESTIONS, Options, tidy
 from betahat.api.regression import Regression
-from betahat.files import PathLike
+from betahat.files import PathLike, check_json_target
 from betahat.formula.parse import parse_formula
 from betahat.language import msg
 from betahat.model.fitting import formula_for, resolved, schema_for
@@ -28,6 +29,7 @@ class Accumulator:
         self.formula = formula
         self._settings = Settings(weights=weights, frequency=frequency)
         self._running: Running | None = None
+        self._inputs: set[Path] = set()
 
     @property
     def n(self) -> float:
@@ -37,6 +39,7 @@ class Accumulator:
     def update(self, batch: object) -> Self:
         """Add the rows of anything that `fit` reads. After a refusal, nothing has been added."""
         table, _ = Options.of({}).open(batch)
+        self._inputs.update(table.source.paths)
         if self._running is not None and self.n:
             formula, schema = self._running.design.formula, self._running.design.schema
             own = schema.frequency if schema.own_frequency else None
@@ -72,6 +75,7 @@ class Accumulator:
             raise UsageError(
                 msg("Only accumulators with the same formula and weights can be merged.")
             )
+        self._inputs |= other._inputs
         return self._add(other._running)
 
     def _add(self, more: Running) -> Self:
@@ -85,6 +89,7 @@ class Accumulator:
 
     def save(self, path: PathLike) -> None:
         """Write the sums as JSON, to continue later or to merge elsewhere."""
+        check_json_target(path, self._inputs)
         save_running(self._started, path)
 
     @classmethod

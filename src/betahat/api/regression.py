@@ -14,7 +14,7 @@ from betahat.api.report import Report, voice_for
 from betahat.arrays import Floats
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
-from betahat.files import PathLike
+from betahat.files import PathLike, check_json_target
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.predict import Predictor
@@ -219,6 +219,7 @@ class Regression(Report):
         """Write the model as JSON, without any of the data's rows."""
         from betahat.model.saved import save_model
 
+        check_json_target(path)
         save_model(self.analysis.saved(), path, self.analysis.source.paths)
 
 

@@ -50,7 +50,7 @@ def command(
     products.check(output, [*table.source.paths, *map(Path, filter(None, [options["check"]]))])
     if by is not None:
         groups = bh.fit_by(formula, table, by=by, **options)
-        output.show(groups, also=lambda: output.save(groups.write_rows, products.rows))
+        output.show(groups, (products.rows, groups.write_rows))
         return
     regression = bh.fit(formula, table, **options)
-    output.show(regression, plot=plot, also=lambda: products.write(output, regression))
+    output.show(regression, *products.of(regression, output.voice.lang), plot=plot)

@@ -6,13 +6,14 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 import click
 
 from betahat.cli.progress import clear_progress
-from betahat.files import check_target
+from betahat.files import REPORT_EXTENSIONS, check_target, named_twice, together
 from betahat.language import Voice, msg
 from betahat.problems import UsageError
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from betahat.api.report import Report
 
 _WIDEST = 120
+
+# An output's name, or None if it was not asked for, and the function that writes it.
+Saving = tuple[str | None, Callable[[str], object]]
 
 
 @dataclass(frozen=True)
@@ -32,29 +36,23 @@ class Output:
 
     def check(self, inputs: Iterable[Path], *others: str | None, kinds: Sequence[str] = ()) -> None:
         """Refuse before any work what could not be written after it. `others` are further files."""
-        from betahat.render.output import EXTENSIONS, unknown_kind
+        from betahat.render.output import unknown_kind
 
-        inputs, known = tuple(inputs), list(dict.fromkeys([*EXTENSIONS, ".json", *kinds]))
+        inputs, known = tuple(inputs), list(dict.fromkeys([*REPORT_EXTENSIONS, ".json", *kinds]))
         seen = set()
         for name in filter(None, (*self.files, *others)):
             target = check_target(name, inputs)
             if target in seen:
-                raise UsageError(
-                    msg("{path} is named for two outputs. Give each its own.", path=name)
-                )
+                raise named_twice(name)
             seen.add(target)
         for name in self.files:
             if Path(name).suffix.lower() not in known:
                 raise UsageError(unknown_kind(name, known))
 
-    def show(
-        self, report: "Report", *, plot: bool = False, also: Callable[[], None] = lambda: None
-    ) -> None:
-        """Write each -o file and `also` any others, then print: `| head` must cost no file."""
+    def show(self, report: "Report", *others: Saving, plot: bool = False) -> None:
+        """Write each -o file and the `others`, and then print, so that `| head` costs no file."""
         printed = self.as_text(report, plot=plot)
-        for name in self.files:
-            self.write(report, name)
-        also()
+        self.save(*((name, partial(self.write, report)) for name in self.files), *others)
         emit(printed)
 
     def write(self, report: "Report", name: str) -> None:
@@ -63,15 +61,15 @@ class Output:
         report.write(
             name, Layout(self.style or "modern", full=True, command=self.command), self.voice
         )
-        self.wrote(name)
 
-    def save(self, write: Callable[[str], object], name: str | None) -> None:
-        if name:
-            write(name)
-            self.wrote(name)
-
-    def wrote(self, name: str) -> None:
-        tell(self.voice.say(msg("Wrote {path}", path=name)))
+    def save(self, *outputs: Saving) -> None:
+        """Write all the outputs that have a name, or none if one of them fails."""
+        named = [(name, write) for name, write in outputs if name]
+        with together():
+            for name, write in named:
+                write(name)
+        for name, _ in named:
+            tell(self.voice.say(msg("Wrote {path}", path=name)))
 
     def as_text(self, report: "Report", *, plot: bool = False) -> str:
         if self.format == "json":

@@ -1,5 +1,6 @@
 """betahat predict"""
 
+import re
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +12,7 @@ import click
 from betahat.cli import options as shared
 from betahat.cli.output import Output, emit, tell
 from betahat.cli.running import runs
-from betahat.files import replacing
+from betahat.files import ROW_EXTENSIONS, replacing
 from betahat.language import msg
 from betahat.problems import UsageError
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from betahat.model.predict import Predictor
 
 _ROWS_SHOWN = 200
-_DATA_FILES = (".csv", ".tsv", ".xlsx", ".parquet", ".sav")
+_CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 @click.command("predict", short_help="Predict from a saved model.")
@@ -58,14 +59,15 @@ def command(
     options = ReadOptions(**tidy(reading, READING))
     table = point(regression.analysis.fit, at, options) if at else bh.read(new, **reading)
     inputs = (Path(model), *table.source.paths)
-    output.check(inputs, kinds=_DATA_FILES)
+    output.check(inputs, kinds=ROW_EXTENSIONS)
     start = partial(regression.predictor, table, level=level)
 
-    for name in output.files:
-        predictor = start()
-        _write(output, predictor, name, inputs)
+    predictors = {name: start() for name in output.files}
+    output.save(
+        *((name, partial(_write, output, each, inputs)) for name, each in predictors.items())
+    )
     if output.files and output.format is None and new is not None:
-        _tell_findings(output, predictor)
+        _tell_findings(output, predictors[output.files[0]])
     elif output.format == "json":
         _print_whole(partial(stream_json, start()))
     elif output.format == "csv":
@@ -76,18 +78,17 @@ def command(
         emit(output.as_text(Predicted(start().collect(_ROWS_SHOWN))))
 
 
-def _write(output: Output, predictor: "Predictor", name: str, inputs: tuple[Path, ...]) -> None:
+def _write(output: Output, predictor: "Predictor", inputs: tuple[Path, ...], name: str) -> None:
     from betahat.api.predicting import Predicted, stream_json, write_predictions
 
     kind = Path(name).suffix.lower()
-    if kind in _DATA_FILES:
+    if kind in ROW_EXTENSIONS:
         write_predictions(predictor, name, inputs)
     elif kind == ".json":
         with replacing(name, inputs) as draft, draft.open("w", encoding="utf-8") as stream:
             stream_json(predictor, stream)
     else:
-        return output.write(Predicted(predictor.collect(_ROWS_SHOWN), inputs), name)
-    return output.wrote(name)
+        output.write(Predicted(predictor.collect(_ROWS_SHOWN), inputs), name)
 
 
 def _print_whole(write: Callable[[TextIO], None]) -> None:
@@ -96,7 +97,8 @@ def _print_whole(write: Callable[[TextIO], None]) -> None:
         write(spool)
         spool.seek(0)
         while lines := spool.readlines(1 << 20):
-            emit("".join(lines))
+            # A terminal obeys control characters, also at the far end of a pipe.
+            emit(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", "".join(lines)))
 
 
 def _tell_findings(output: Output, predictor: "Predictor") -> None:

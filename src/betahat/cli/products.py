@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from betahat.cli.output import Output
+from betahat.cli.output import Output, Saving
+from betahat.files import check_json_target
 
 if TYPE_CHECKING:
     from betahat.api.regression import Regression
@@ -28,14 +30,17 @@ class Products:
 
     def check(self, output: Output, inputs: Iterable[Path]) -> None:
         output.check(inputs, self.save, self.rows)
+        if self.save:
+            check_json_target(self.save)
         if self.rows:
             from betahat.table.write import check_extension
 
             check_extension(self.rows)
 
-    def write(self, output: Output, regression: "Regression") -> None:
-        output.save(regression.save, self.save)
-        output.save(regression.write_rows, self.rows)
-        if self.plots:
-            regression.write_plots(self.plots, self.plot_format, lang=output.voice.lang)
-            output.wrote(self.plots)
+    def of(self, regression: "Regression", lang: str) -> list[Saving]:
+        plots = partial(regression.write_plots, format=self.plot_format, lang=lang)
+        return [
+            (self.save, regression.save),
+            (self.rows, regression.write_rows),
+            (self.plots, plots),
+        ]

@@ -48,4 +48,4 @@ def command(output: Output, data: str, formula: str, **options: Any) -> None:
     table = bh.read(data, **{name: options.pop(name, None) for name in READING})
     products.check(output, table.source.paths)
     selected = bh.select(formula, table, **options)
-    output.show(selected, also=lambda: products.write(output, selected.model))
+    output.show(selected, *(products.of(selected.model, output.voice.lang) if products else ()))

@@ -37,4 +37,4 @@ def command(output: Output, sums: str, save: str | None, **options: Any) -> None
 
     result = from_sums(sums, **options)
     output.check(result.inputs, save)
-    output.show(result, also=lambda: output.save(result.save, save))
+    output.show(result, (save, result.save))

@@ -39,4 +39,4 @@ def command(output: Output, syntax: str, rows: str | None, **options: Any) -> No
         check_extension(rows)
     results = run_syntax(syntax, **options)
     output.check(results.inputs, rows)
-    output.show(results, also=lambda: output.save(results.write_rows, rows))
+    output.show(results, (rows, results.write_rows))

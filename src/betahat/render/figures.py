@@ -18,9 +18,9 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D, Transform
 
 from betahat.document.figures import Figure
-from betahat.files import PathLike, replacing
+from betahat.files import PathLike, filling, replacing
 from betahat.language import Voice, msg
-from betahat.problems import UsageError, WriteError
+from betahat.problems import UsageError
 from betahat.render.plots import layout
 from betahat.render.plots import marks as k
 from betahat.render.plots.axes import FONT, LINE
@@ -86,24 +86,15 @@ def write_figures(
             msg("There is no format {name}. The formats are {known}.", name=format, known=FORMATS)
         )
     folder, inputs = Path(folder).expanduser(), tuple(inputs)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise WriteError(
-            msg(
-                "The folder {path} could not be made: {reason}. Choose another place.",
-                path=str(folder),
-                reason=error.strerror or str(error),
-            )
-        ) from error
     paths: list[Path] = []
-    for figure in figures:
-        path = folder / f"{figure.name}.{format}"
-        if path in paths:
-            path = folder / f"{figure.name}-{len(paths) + 1}.{format}"
-        with replacing(path, inputs) as draft:
-            save(draw(figure, voice), draft, format)
-        paths.append(path)
+    with filling(folder):
+        for figure in figures:
+            path = folder / f"{figure.name}.{format}"
+            if path in paths:
+                path = folder / f"{figure.name}-{len(paths) + 1}.{format}"
+            with replacing(path, inputs) as draft:
+                save(draw(figure, voice), draft, format)
+            paths.append(path)
     return paths
 
 

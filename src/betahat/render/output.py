@@ -6,13 +6,12 @@ from typing import Any
 
 from betahat.document.blocks import Document
 from betahat.document.figures import Figure
-from betahat.files import PathLike, replacing
+from betahat.files import REPORT_EXTENSIONS, PathLike, replacing
 from betahat.language import Message, Voice, msg
 from betahat.problems import UsageError, WriteError
 from betahat.render.markdown import to_markdown
 from betahat.render.text import to_text
 
-EXTENSIONS = (".html", ".docx", ".md", ".tex", ".xlsx", ".txt")
 FORMATS = ("text", "markdown", "latex")
 
 
@@ -45,8 +44,8 @@ def write_document(
     """Write the file whole or not at all, and never over one of `inputs`."""
     path, inputs = Path(path), tuple(inputs)
     extension = path.suffix.lower()
-    if extension not in EXTENSIONS:
-        raise WriteError(unknown_kind(path, EXTENSIONS))
+    if extension not in REPORT_EXTENSIONS:
+        raise WriteError(unknown_kind(path, REPORT_EXTENSIONS))
     if extension == ".docx":
         from betahat.render.word import write_word
 

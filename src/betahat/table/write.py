@@ -19,7 +19,7 @@ from betahat.table.cells import FOR_PYARROW, as_text
 from betahat.table.frames import batch_rows, gathered
 from betahat.table.names import distinct
 
-EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet", ".sav")
+EXTENSIONS = files.ROW_EXTENSIONS
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
 _SLICE_CELLS = 1 << 18
 _FORMULA = r"^\s*[=@]|^[\t\r]|^\s*[+-].*[^-+0-9.,%\s]|^\s*[+-].*[0-9%]\s*[-+]"

@@ -1,0 +1,148 @@
+"""No output harms another file, and no input is mistaken for another."""
+
+import errno
+import os
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from support import EXAMPLES, run, run_json
+
+import betahat as bh
+from betahat.files import ROW_EXTENSIONS
+from betahat.table import write
+from betahat.table.globs import matching
+
+FORMULA = "cost ~ age + hours"
+FIT = ("fit", "data.csv", FORMULA, "--brief")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(EXAMPLES / "computers.csv", "data.csv")
+
+
+def contents():
+    return {str(path): path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def test_a_write_that_fails_only_on_reaching_the_disk_replaces_nothing(monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    fit = bh.fit(FORMULA, "data.csv")
+    writers = {f"rows{extension}": fit.write_rows for extension in ROW_EXTENSIONS}
+    writers |= {"model.json": fit.save, "report.json": fit.report, "report.txt": fit.report}
+    for name in writers:
+        Path(name).write_text("old")
+    before = contents()
+    monkeypatch.setattr(os, "fsync", fail)
+    for name, writer in (writers | {"new/plots": fit.write_plots}).items():
+        with pytest.raises(bh.BetahatError, match="No space left"):
+            writer(name)
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ("--plots data.csv", "could not be made"),
+        ("--plots out.csv --rows out.csv", "out.csv"),
+        ("--rows out.xlsx", "at most"),
+    ],
+)
+def test_an_output_that_fails_leaves_all_the_others_unwritten(monkeypatch, more, said):
+    monkeypatch.setattr(write, "SHEET_ROWS", 3)
+    Path("old.txt").write_text("old")
+    before = contents()
+    result = run(*FIT, "-o", "old.txt", "--save", "model.json", *more.split())
+    assert (result.exit_code, result.stdout, contents()) == (1, "", before)
+    assert said in result.stderr and "Wrote" not in result.stderr
+
+
+def test_predict_and_solve_write_all_or_nothing(monkeypatch):
+    run(*FIT, "--save", "model.json")
+    monkeypatch.setattr(write, "SHEET_ROWS", 3)
+    Path("sums.toml").write_text('response="y"\nn=3\n[sums]\nx=6\ny=7\n"x^2"=14\n"x*y"=17\n')
+    before = contents()
+    assert run("predict", "model.json", "data.csv", "-o", "a.csv", "-o", "b.xlsx").exit_code == 1
+    assert "intervals" in run("solve", "sums.toml", "-o", "a.txt", "--save", "b.json").stderr
+    assert contents() == before
+
+
+@pytest.mark.parametrize("name", ["other.csv", "other.dta", "notes", "absent.xlsx"])
+def test_a_model_never_replaces_another_kind_of_file(name):
+    if name != "absent.xlsx":
+        Path(name).write_text("a,b\n1,2\n")
+    before = contents()
+    assert ".json" in run(*FIT, "--save", name).stderr
+    for saved in (bh.fit(FORMULA, "data.csv"), bh.Accumulator(FORMULA).update("data.csv")):
+        with pytest.raises(bh.BetahatError, match=r"ends in \.json"):
+            saved.save(name)
+    assert contents() == before
+
+
+def test_a_model_replaces_an_earlier_one_under_any_name():
+    for formula in (FORMULA, "cost ~ age"):
+        bh.fit(formula, "data.csv").save("model.bh")
+    assert bh.load("model.bh").formula == "cost ~ age"
+
+
+def test_an_accumulator_is_not_saved_over_its_rows():
+    pl.read_csv("data.csv").write_ndjson("rows.json")
+    merged = bh.Accumulator(FORMULA).merge(bh.Accumulator(FORMULA).update("rows.json"))
+    with pytest.raises(bh.BetahatError, match="is an input"):
+        merged.save("rows.json")
+
+
+@pytest.mark.parametrize("extension", ROW_EXTENSIONS)
+def test_a_glob_leaves_out_earlier_results(extension):
+    data = pl.read_csv("data.csv")
+    Path("in").mkdir()
+    write.write_frames([data], f"in/data{extension}", bh.read(data).source)
+    pattern, rows = f"in/*{extension}", f"in/a_rows{extension}"
+    for _ in range(2):
+        fit = run_json("fit", pattern, FORMULA, "--brief", "--rows", rows, "--save", "m.json")
+        new = run_json("predict", "m.json", pattern, "-o", f"in/b_new{extension}")
+        assert fit["n"] == len(new["predictions"]) == data.height
+    assert any(
+        "a_rows" in each["message"] and "b_new" in each["message"] for each in fit["findings"]
+    )
+
+
+def test_a_glob_of_results_alone_reads_them_all():
+    n = run_json(*FIT, "--rows", "rows1.csv")["n"]
+    shutil.copy("rows1.csv", "rows2.csv")
+    for _ in range(2):
+        assert run_json("fit", "rows*.csv", FORMULA, "--brief", "--rows", "rows3.csv")["n"] == 2 * n
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("data[1].csv", ""),
+        ("data[2014].csv", ""),
+        ("data[13].csv", ""),
+        ("data[1]*.csv", ""),
+        ("data[12].csv", "data1.csv data2.csv"),
+        ("data[2-9].csv", "data2.csv"),
+        ("data[!1].csv", "data2.csv"),
+        ("copy[1]*.csv", "copy[1]a.csv"),
+    ],
+)
+def test_brackets_in_a_name(pattern, found):
+    for name in ("data1.csv", "data2.csv", "copy1a.csv", "copy[1]a.csv"):
+        shutil.copy("data.csv", name)
+    assert list(map(str, matching(pattern))) == found.split()
+    assert found or "There is no file" in run("fit", pattern, FORMULA).stderr
+
+
+def test_printed_csv_cannot_steer_the_terminal():
+    run(*FIT, "--save", "model.json")
+    Path("new.csv").write_text("age,hours,no\x1b[2Jte\n2,14,\x1b[31mred\x9b\n", encoding="utf-8")
+    printed = run("predict", "model.json", "new.csv", "--format", "csv", "-o", "out.csv").stdout
+    assert all(line.isprintable() for line in printed.splitlines())
+    assert "2,14,\\u001b[31mred\\u009b," in printed
+    assert "2,14,\x1b[31mred\x9b," in Path("out.csv").read_text(encoding="utf-8")
