@@ -3,27 +3,17 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
-from betahat.engine.decimals import Decimals
 from betahat.files import PathLike, replacing
 from betahat.language import Message, msg
-from betahat.model.covariance import Covariance
 from betahat.model.estimates import strict
 from betahat.model.fit import Fit
-from betahat.model.reach import Extent, Reach
+from betahat.model.reach import Reach
 from betahat.model.running import Running
-from betahat.model.stored import (
-    design_from_json,
-    design_to_json,
-    optional_array,
-    sums_from_json,
-    tally_from_json,
-)
+from betahat.model.stored import COVARIANCE, DECIMALS, DESIGN, REACH, SUMS, TALLY, by_name, optional
 from betahat.model.summary import summary
 from betahat.passes.summing import Summed
 from betahat.problems import BetahatError, ModelFileError
@@ -48,12 +38,12 @@ def save_model(saved: Saved, path: PathLike, inputs: Iterable[Path] = ()) -> Non
     fit = saved.fit
     content = {
         "summary": summary(fit),
-        "design": design_to_json(fit.design),
-        "sums": asdict(fit.sums),
-        "tally": vars(fit.tally),
-        "covariance": asdict(fit.covariance),
+        "design": DESIGN.write(fit.design),
+        "sums": SUMS.write(fit.sums),
+        "tally": TALLY.write(fit.tally),
+        "covariance": COVARIANCE.write(fit.covariance),
         "level": fit.level,
-        "reach": saved.reach and asdict(saved.reach),
+        "reach": optional(REACH).write(saved.reach),
         "warnings": saved.warnings,
     }
     _write(_MODEL, content, path, inputs)
@@ -68,26 +58,19 @@ def load_model(path: PathLike) -> Saved:
 
 
 def _model(stored: dict[str, Any]) -> Saved:
-    design, sums = design_from_json(stored["design"]), sums_from_json(stored["sums"])
-    fit = Fit.of(design, sums, tally_from_json(stored["tally"]), stored["level"])
-    errors = stored["covariance"]
-    arrays = {name: optional_array(errors[name]) for name in ("middle", "blind")}
-    covariance = Covariance(**errors | arrays | {"blind_rows": tuple(errors["blind_rows"])})
-    reach = stored["reach"]
-    if reach is not None:
-        extents = {name: Extent(**extent) for name, extent in reach["extents"].items()}
-        smearing = np.nan if reach["smearing"] is None else reach["smearing"]
-        reach = Reach(extents, reach["distance"], smearing)
+    design, sums = DESIGN.read(stored["design"]), SUMS.read(stored["sums"])
+    fit = Fit.of(design, sums, TALLY.read(stored["tally"]), stored["level"])
+    covariance, reach = COVARIANCE.read(stored["covariance"]), optional(REACH).read(stored["reach"])
     return Saved(fit.with_covariance(covariance), reach, tuple(stored["warnings"]))
 
 
 def save_running(running: Running, path: PathLike) -> None:
     design, sums = running.design, running.summed.sums
     content = {
-        "design": design_to_json(design),
-        "decimals": {name: asdict(decimals) for name, decimals in design.decimals.items()},
-        "sums": sums and asdict(sums),
-        "tally": vars(running.summed.tally),
+        "design": DESIGN.write(design),
+        "decimals": by_name(DECIMALS).write(design.decimals),
+        "sums": optional(SUMS).write(sums),
+        "tally": TALLY.write(running.summed.tally),
     }
     _write(_ACCUMULATOR, content, path)
 
@@ -100,10 +83,9 @@ def load_running(path: PathLike) -> Running:
 
 
 def _running(stored: dict[str, Any]) -> Running:
-    decimals = {name: Decimals(**fields) for name, fields in stored["decimals"].items()}
-    design = replace(design_from_json(stored["design"]), decimals=decimals, every_level=True)
-    sums = stored["sums"] and sums_from_json(stored["sums"])
-    return Running(design, Summed(sums, tally_from_json(stored["tally"])))
+    decimals = by_name(DECIMALS).read(stored["decimals"])
+    design = replace(DESIGN.read(stored["design"]), decimals=decimals, every_level=True)
+    return Running(design, Summed(optional(SUMS).read(stored["sums"]), TALLY.read(stored["tally"])))
 
 
 def _write(kind: str, content: dict[str, Any], path: PathLike, inputs: Iterable[Path] = ()) -> None:
