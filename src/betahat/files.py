@@ -14,7 +14,8 @@ from betahat.problems import UsageError, WriteError
 
 PathLike = str | os.PathLike[str]
 
-ROW_EXTENSIONS = (".csv", ".tsv", ".xlsx", ".parquet", ".sav")
+TEXT_EXTENSIONS = (".csv", ".tsv")
+ROW_EXTENSIONS = (*TEXT_EXTENSIONS, ".xlsx", ".parquet", ".sav")
 REPORT_EXTENSIONS = (".html", ".docx", ".md", ".tex", ".xlsx", ".txt")
 
 

@@ -60,12 +60,12 @@ import os, signal
 from betahat.cli.main import main
 from betahat.table import write
 signal.signal(signal.SIGINT, signal.default_int_handler)
-whole = write.write_frames
+whole = write.write_rows
 def stopped(frames):
     yield next(frames)
     os.kill(os.getpid(), {ending:d})
     yield from frames
-write.write_frames = lambda frames, *rest: whole(stopped(frames), *rest)
+write.write_rows = lambda rows, *rest: whole(write.Rows(stopped(rows.frames)), *rest)
 main()
 """
     command = ["fit", folder / "data.csv", "y ~ x", "--brief", "--rows", target, "--lang", "en"]

@@ -3,6 +3,8 @@
 import errno
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -11,8 +13,9 @@ from support import EXAMPLES, run, run_json
 
 import betahat as bh
 from betahat.files import ROW_EXTENSIONS
-from betahat.table import write
+from betahat.table import write, write_xlsx
 from betahat.table.globs import matching
+from betahat.table.originals import Rows
 
 FORMULA = "cost ~ age + hours"
 FIT = ("fit", "data.csv", FORMULA, "--brief")
@@ -26,6 +29,39 @@ def folder(tmp_path, monkeypatch):
 
 def contents():
     return {str(path): path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+# The limit applies to each write in turn, so that the disk is full at every stage of one.
+CRAMPED = """
+import resource, sys
+from pathlib import Path
+import betahat as bh
+
+fit = bh.fit("rent ~ area", sys.argv[1], brief=True)
+writers = {f"rows.{kind}": fit.write_rows for kind in ("csv", "parquet", "xlsx", "sav")}
+for name, write in (writers | {"model.json": fit.save, "report.xlsx": fit.report}).items():
+    write(name)
+    size = Path(name).stat().st_size
+    Path(name).write_text("old")
+    for limit in (0, 176, size // 2, size - 40):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+        try:
+            write(name)
+        except bh.BetahatError as error:
+            print(error)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+"""
+
+
+def test_a_full_disk_keeps_the_old_file_and_leaves_nothing_behind(tmp_path):
+    pytest.importorskip("resource")
+    Path("data.csv").unlink()
+    Path("temporary").mkdir()
+    environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
+    command = [sys.executable, "-c", CRAMPED, EXAMPLES / "rents.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
+    assert (done.stdout.count("could not be written: File too large"), done.stderr) == (24, "")
+    assert list(contents().values()).count(b"old") == len(contents()) - 1 == 6
 
 
 def test_a_write_that_fails_only_on_reaching_the_disk_replaces_nothing(monkeypatch):
@@ -54,7 +90,7 @@ def test_a_write_that_fails_only_on_reaching_the_disk_replaces_nothing(monkeypat
     ],
 )
 def test_an_output_that_fails_leaves_all_the_others_unwritten(monkeypatch, more, said):
-    monkeypatch.setattr(write, "SHEET_ROWS", 3)
+    monkeypatch.setattr(write_xlsx, "SHEET_ROWS", 3)
     Path("old.txt").write_text("old")
     before = contents()
     result = run(*FIT, "-o", "old.txt", "--save", "model.json", *more.split())
@@ -64,7 +100,7 @@ def test_an_output_that_fails_leaves_all_the_others_unwritten(monkeypatch, more,
 
 def test_predict_and_solve_write_all_or_nothing(monkeypatch):
     run(*FIT, "--save", "model.json")
-    monkeypatch.setattr(write, "SHEET_ROWS", 3)
+    monkeypatch.setattr(write_xlsx, "SHEET_ROWS", 3)
     Path("sums.toml").write_text('response="y"\nn=3\n[sums]\nx=6\ny=7\n"x^2"=14\n"x*y"=17\n')
     before = contents()
     assert run("predict", "model.json", "data.csv", "-o", "a.csv", "-o", "b.xlsx").exit_code == 1
@@ -101,7 +137,7 @@ def test_an_accumulator_is_not_saved_over_its_rows():
 def test_a_glob_leaves_out_earlier_results(extension):
     data = pl.read_csv("data.csv")
     Path("in").mkdir()
-    write.write_frames([data], f"in/data{extension}", bh.read(data).source)
+    write.write_rows(Rows([data]), f"in/data{extension}", bh.read(data).source)
     pattern, rows = f"in/*{extension}", f"in/a_rows{extension}"
     for _ in range(2):
         fit = run_json("fit", pattern, FORMULA, "--brief", "--rows", rows, "--save", "m.json")

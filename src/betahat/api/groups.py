@@ -158,15 +158,14 @@ class ByGroup(Report):
 
     def rows(self) -> pl.DataFrame:
         """The input's rows, each with its fitted value and influence in its own group's model."""
-        return pl.concat(self._row_pieces(), how="vertical_relaxed")
+        from betahat.inference.group_results import group_rows
+
+        return group_rows(self._groups).to_polars()
 
     def write_rows(self, path: PathLike) -> None:
         """Write `rows()` as .csv, .tsv, .xlsx, .parquet or .sav."""
-        from betahat.table.write import write_frames
+        from betahat.inference.group_results import group_rows
+        from betahat.table.write import check_extension, write_rows
 
-        write_frames(self._row_pieces(), path, self._groups.grouped.table.source)
-
-    def _row_pieces(self) -> Iterator[pl.DataFrame]:
-        from betahat.inference.group_results import group_row_frames
-
-        return group_row_frames(self._groups)
+        rows = group_rows(self._groups, check_extension(path))
+        write_rows(rows, path, self._groups.grouped.table.source)

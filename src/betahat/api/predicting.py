@@ -13,7 +13,9 @@ from betahat.files import PathLike
 from betahat.model.beside import beside
 from betahat.model.predict import Predictions, Predictor
 from betahat.problems import warnings_first
-from betahat.table.write import write_csv, write_frames
+from betahat.table.names import resolve
+from betahat.table.originals import Rows, originals
+from betahat.table.write import check_extension, write_csv, write_rows
 
 
 class Predicted(Report):
@@ -34,12 +36,21 @@ class Predicted(Report):
 
 def write_predictions(predictor: Predictor, path: PathLike, inputs: tuple[Path, ...]) -> None:
     """The new rows with their predictions, as .csv, .tsv, .xlsx, .parquet or .sav."""
-    table = predictor.table
-    write_frames(beside(table.frames(), predictor), path, replace(table.source, paths=inputs))
+    source = replace(predictor.table.source, paths=inputs)
+    write_rows(_rows(predictor, check_extension(path)), path, source)
 
 
 def stream_csv(predictor: Predictor, stream: TextIO) -> None:
-    write_csv(beside(predictor.table.frames(), predictor), stream, predictor.table.source)
+    write_csv(_rows(predictor, ".csv"), stream, predictor.table.source)
+
+
+def _rows(predictor: Predictor, extension: str) -> Rows:
+    table, design = predictor.table, predictor.fit.design
+    used = [
+        replace(design.schema[name], name=resolve(name, table.names))
+        for name in design.formula.predictors
+    ]
+    return beside(originals(table, used, extension), predictor)
 
 
 def stream_json(predictor: Predictor, stream: TextIO) -> None:

@@ -186,15 +186,17 @@ class Regression(Report):
 
     def row_pieces(self) -> Iterator[pl.DataFrame]:
         """The same in pieces, for more rows than memory."""
-        from betahat.model.rows import row_frames
+        from betahat.model.rows import fitted_rows
 
-        return row_frames(self.analysis.with_rows())
+        return iter(fitted_rows(self.analysis.with_rows()).frames)
 
     def write_rows(self, path: PathLike) -> None:
         """Write `rows()` as .csv, .tsv, .xlsx, .parquet or .sav, in bounded memory."""
-        from betahat.table.write import write_frames
+        from betahat.model.rows import fitted_rows
+        from betahat.table.write import check_extension, write_rows
 
-        write_frames(self.row_pieces(), path, replace(self.analysis.source, paths=self.inputs))
+        rows = fitted_rows(self.analysis.with_rows(), check_extension(path))
+        write_rows(rows, path, replace(self.analysis.source, paths=self.inputs))
 
     def plot(
         self, kind: str = "residuals", *, lang: str | None = None

@@ -51,6 +51,7 @@ def command(
     if by is not None:
         groups = bh.fit_by(formula, table, by=by, **options)
         output.show(groups, (products.rows, groups.write_rows))
-        return
-    regression = bh.fit(formula, table, **options)
-    output.show(regression, *products.of(regression, output.voice.lang), plot=plot)
+    else:
+        regression = bh.fit(formula, table, **options)
+        output.show(regression, *products.of(regression, output.voice.lang), plot=plot)
+    output.tell_lost_weight(products.rows, table.source.frequency)

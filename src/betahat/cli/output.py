@@ -71,6 +71,17 @@ class Output:
         for name, _ in named:
             tell(self.voice.say(msg("Wrote {path}", path=name)))
 
+    def tell_lost_weight(self, name: str | None, weight: str | None) -> None:
+        """Say so if a file of rows cannot record the WEIGHT BY of its source."""
+        if name and weight and Path(name).suffix.lower() != ".sav":
+            sentence = msg(
+                "{path} cannot record WEIGHT BY {name}, so a fit of it counts each row once. "
+                "Write a .sav to keep the weight.",
+                path=name,
+                name=weight,
+            )
+            tell(self.voice.say(sentence))
+
     def as_text(self, report: "Report", *, plot: bool = False) -> str:
         if self.format == "json":
             return report.to_json()

@@ -40,3 +40,4 @@ def command(output: Output, syntax: str, rows: str | None, **options: Any) -> No
     results = run_syntax(syntax, **options)
     output.check(results.inputs, rows)
     output.show(results, (rows, results.write_rows))
+    output.tell_lost_weight(rows, results.data.weight)

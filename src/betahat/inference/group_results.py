@@ -11,11 +11,12 @@ from betahat.model.beside import beside
 from betahat.model.rows import piece_rows, result_frame, result_names, row_results
 from betahat.passes.buckets import Buckets
 from betahat.table.frames import gathered
+from betahat.table.originals import IN_MEMORY, Rows, originals
 
 _PIECES_A_BUCKET = 2
 
 
-def group_row_frames(groups: Groups) -> Iterator[pl.DataFrame]:
+def group_rows(groups: Groups, extension: str = IN_MEMORY) -> Rows:
     """Results come group by group, and go back into the input's order through temporary files."""
     table, names = groups.grouped.table, result_names(groups.terms)
     span, buckets = _PIECES_A_BUCKET * piece_rows(len(names)), Buckets(1 + len(names))
@@ -34,7 +35,8 @@ def group_row_frames(groups: Groups) -> Iterator[pl.DataFrame]:
     parts = (
         part for rows in every for part in np.split(rows, np.flatnonzero(np.diff(rows // span)) + 1)
     )
-    return beside(table.frames(), map(in_place, parts))
+    used = (groups.grouped.by, *groups.grouped.columns)
+    return beside(originals(table, used, extension), map(in_place, parts))
 
 
 def _records(groups: Groups, names: list[str]) -> Iterator[Floats]:

@@ -1,14 +1,21 @@
 """Per-row results set beside the rows that they came from."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import polars as pl
 
+from betahat.table.originals import Rows
 
-def beside(
+
+def beside(inputs: Rows, results: Iterable[pl.DataFrame]) -> Rows:
+    """Join the same rows, which come in pieces of any size. On a clash, the input is renamed."""
+    return replace(inputs, frames=_aligned(inputs.frames, results))
+
+
+def _aligned(
     inputs: Iterable[pl.DataFrame], results: Iterable[pl.DataFrame]
 ) -> Iterator[pl.DataFrame]:
-    """Both give the same rows, in pieces of any size. On a clash, the input is renamed."""
     frames = iter(inputs)
     waiting = None
     for result in results:

@@ -15,6 +15,7 @@ from betahat.passes.residuals import Residuals
 from betahat.passes.runner import map_pieces
 from betahat.table.base import Batch
 from betahat.table.cells import as_frame
+from betahat.table.originals import IN_MEMORY, Rows, originals
 
 MEASURES = ("leverage", "std_residual", "student_residual", "cooks_d", "dffits", "covratio")
 _PIECE_CELLS = 300_000
@@ -32,11 +33,11 @@ def result_frame(names: list[str], rows: Ints, values: Floats) -> pl.DataFrame:
     return as_frame({"row": rows, **dict(zip(names, values, strict=True))})
 
 
-def row_frames(fitted: Fitted) -> Iterator[pl.DataFrame]:
-    """In bounded pieces. A dropped row keeps its place, with nulls."""
-    names = result_names(fitted.fit.design.names)
+def fitted_rows(fitted: Fitted, extension: str = IN_MEMORY) -> Rows:
+    """Return the rows for a file of that extension. A dropped row keeps its place, with nulls."""
+    names, sample = result_names(fitted.fit.design.names), fitted.sample
     frames = (result_frame(names, *piece) for piece in row_results(fitted))
-    return beside(fitted.sample.table.frames(), frames)
+    return beside(originals(sample.table, sample.columns(), extension), frames)
 
 
 def row_results(fitted: Fitted) -> Iterator[tuple[Ints, Floats]]:

@@ -19,16 +19,10 @@ from betahat.render.characters import cells, printable
 from betahat.render.tables import Entry, SaidGrid, said
 from betahat.render.text_maths import Typewriter
 from betahat.render.text_table import raised
+from betahat.table.write_xlsx import FullFloat
 
 PROSE_WIDTH, WIDEST_COLUMN, LINE_HEIGHT = 110, 50, 15
 LONGEST_SHEET_NAME = 31
-
-
-class _Exact(float):
-    """XlsxWriter formats numbers with 16 digits, and a double needs up to 17."""
-
-    def __format__(self, _: str) -> str:
-        return repr(float(self)).upper()
 
 
 def write_workbook(
@@ -183,5 +177,5 @@ class _Writer:
             return
         pattern = number_format(number, self.voice.digits) + "".join(f"\\{sign}" for sign in mark)
         sheet.write_number(
-            row, column, _Exact(number.value), self.format(num_format=pattern, **look)
+            row, column, FullFloat(number.value), self.format(num_format=pattern, **look)
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from betahat.language import msg
 from betahat.spss.statements import SyntaxFileError
 from betahat.spss.tokens import Names, Value
 from betahat.table.base import Source, Table
+from betahat.table.codebook import Definition
 from betahat.table.names import fold, resolve
 
 # Floats with NaN for system-missing, or text, which is never system-missing.
@@ -55,14 +56,11 @@ def mixed_types() -> SyntaxFileError:
 
 
 @dataclass(frozen=True, eq=False)
-class Variable:
+class Variable(Definition):
     name: str
     cells: Callable[[], Cells]  # for every case ever read; a file's column is read on first use
-    label: str | None = None
-    value_labels: Mapping[Value, str] = field(default_factory=dict)
-    missing: Intervals = ()  # the user-missing values
-    is_date: bool = False  # in seconds since 14 October 1582
     width: int | None = None  # of text, in bytes
+    column: int | None = None  # its position in the table, while it has the table's values
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +153,7 @@ class Dataset:
         values = cut(values, self[name].width)
         new = old.astype(np.result_type(old, values))
         new[self.cases[where]] = values
-        return self.changed(name, cells=lambda: new)
+        return self.changed(name, cells=lambda: new, column=None)
 
     def take(self, which: Mask | Ints) -> "Dataset":
         return replace(self, cases=self.cases[which])

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,11 +16,10 @@ from betahat.problems import BetahatError
 from betahat.spss.dataset import Cells, Dataset, Variable, text_width
 from betahat.spss.statements import SyntaxFileError
 from betahat.table.base import Labels, ReadOptions, Table
+from betahat.table.codebook import SECONDS_TO_1970
+from betahat.table.coded import CodedTable
+from betahat.table.dates import SECONDS_A_DAY
 from betahat.table.sources import open_table
-
-SECONDS_TO_1970 = 12_219_379_200  # from 14 October 1582, where SPSS's dates start
-_DAY = 86_400
-_DATE_FORMAT = re.compile(r"[AEJS]?DATE|YMDHMS|MOYR|QYR|WKYR")
 
 
 @dataclass(frozen=True)
@@ -63,68 +61,58 @@ class Opener:
 
     def _open(self, data: object) -> Dataset:
         table = open_table(data, self.reading)
-        self.inputs.extend(paths := table.source.paths)
-        if len(paths) == 1 and _is_sav(paths[0]):
-            return _from_sav(table, self.reading)
+        self.inputs.extend(table.source.paths)
+        if isinstance(table, CodedTable) and table.codebook.is_spss:
+            return _from_sav(table)
         height = table.height or sum(map(len, table.batches([])))
-        return Dataset.of([_lazy(table, name) for name in table.names], height, table.source, table)
+        variables = [_lazy(table, position) for position in range(len(table.names))]
+        return Dataset.of(variables, height, table.source, table)
 
 
-def _is_sav(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) in (b"$FL2", b"$FL3")
-
-
-def _from_sav(table: Table, reading: ReadOptions) -> Dataset:
-    """The table has dropped the user-missing codes, which syntax can recode or declare valid."""
-    import pyreadstat
-
-    about: Any
-    frame, about = pyreadstat.read_sav(
-        table.source.paths[0],
-        output_format="polars",
-        user_missing=True,
-        disable_datetime_conversion=True,
-        encoding=reading.encoding,
-    )
+def _from_sav(table: CodedTable) -> Dataset:
+    """Take the codes as stored, since syntax can recode user-missing ones or declare them valid."""
 
     def cells(name: str) -> Cells:
-        if about.readstat_variable_types[name] == "string":
-            return np.array(frame[name].cast(pl.String).fill_null("").to_list(), str)
-        return frame[name].cast(pl.Float64).to_numpy()
+        codes = table.codes[name]
+        if codes.dtype == pl.String:
+            return np.array(codes.fill_null("").to_list(), str)
+        return codes.to_numpy()
 
-    if reading.missing or reading.not_missing:
+    if table.options.missing or table.options.not_missing:
         raise SyntaxFileError(msg("For an SPSS file, declare missing codes with MISSING VALUES."))
     variables = [
-        Variable(
-            name,
-            cache(partial(cells, name)),
-            about.column_names_to_labels.get(name) or None,
-            about.variable_value_labels.get(name, {}),
-            tuple((ends["lo"], ends["hi"]) for ends in about.missing_ranges.get(name, ())),
-            bool(_DATE_FORMAT.match(about.original_variable_types[name] or "")),
-            text_width(about.original_variable_types[name] or ""),
-        )
-        for name in frame.columns
+        Variable(name, cache(partial(cells, name)), text_width(each.format), **vars(each))
+        for name, each in table.definitions.items()
     ]
-    return Dataset.of(variables, frame.height, table.source, table)
+    return Dataset.of(variables, table.codes.height, table.source, table)
 
 
-def _lazy(table: Table, name: str) -> Variable:
+def _lazy(table: Table, position: int) -> Variable:
     """A stray cell in a column that the syntax never uses is no reason to refuse."""
+    name = table.names[position]
     cells = cache(partial(_read, table, name))
     try:
         column = table.column(name)
     except BetahatError:
-        return Variable(name, cells)
-    return Variable(name, cells, column.label, dict(column.value_labels), (), column.kind == "date")
+        return Variable(name, cells, column=position)
+    return Variable(
+        name,
+        cells,
+        column=position,
+        label=column.label,
+        value_labels=dict(column.value_labels),
+        format="DATETIME20" if column.kind == "date" else "TIME11" if column.hours else "",
+    )
 
 
 def _read(table: Table, name: str) -> Cells:
+    """Read a column, with dates and times in SPSS's seconds."""
     column = table.column(name)
     parts = [
         np.array([*part.levels, ""])[part.codes] if isinstance(part, Labels) else part
         for part in (batch.columns[name] for batch in table.batches([column]))
     ]
     cells = np.concatenate(parts or [np.empty(0)])
-    return np.round(cells * _DAY, 3) + SECONDS_TO_1970 if column.kind == "date" else cells
+    if column.kind == "date":
+        return np.round(cells * SECONDS_A_DAY, 3) + SECONDS_TO_1970
+    return np.round(cells * 3600, 6) if column.hours else cells

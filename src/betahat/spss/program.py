@@ -238,5 +238,5 @@ def run_syntax(
             msg("No REGRESSION uses --data, as the syntax opens other data. Leave out one of them.")
         )
     return SyntaxResults(
-        path.name, session.equations, final, tuple(opener.inputs), program.findings
+        path.name, session.equations, final, tuple(opener.inputs), program.findings, data
     )

@@ -1,11 +1,11 @@
 """What a syntax file gives: a report, JSON, and the data with any saved variables."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from betahat.api.regression import Regression
@@ -18,14 +18,14 @@ from betahat.files import PathLike
 from betahat.inference.steps import changes
 from betahat.language import msg
 from betahat.model.summary import summary
-from betahat.problems import Finding
-from betahat.spss.dataset import Dataset, is_text
+from betahat.problems import Finding, WriteError
+from betahat.spss.dataset import Dataset
 from betahat.spss.equations import Equation, Unfitted
-from betahat.spss.opening import SECONDS_TO_1970
+from betahat.spss.rows import data_rows
 from betahat.spss.sections import equation_section
 from betahat.spss.statements import located
-from betahat.table.base import Column
-from betahat.table.write import write_frames
+from betahat.table.globs import would_match
+from betahat.table.write import check_extension, write_rows
 
 
 class SyntaxResults(Report):
@@ -36,9 +36,11 @@ class SyntaxResults(Report):
         data: Dataset,
         inputs: tuple[Path, ...],
         findings: Sequence[Finding],
+        given: object = None,
     ) -> None:
         self.name, self.equations, self.data = name, equations, data
         self._inputs, self.findings = inputs, list(findings)
+        self._pattern = os.fsdecode(given) if isinstance(given, str | os.PathLike) else None
 
     @property
     def inputs(self) -> tuple[Path, ...]:
@@ -86,38 +88,24 @@ class SyntaxResults(Report):
 
     def rows(self) -> pl.DataFrame:
         """The active data set as the syntax leaves it. User-missing codes are null."""
-        return pl.DataFrame([self._series(name) for name in self.data.variables])
-
-    def _series(self, name: str) -> pl.Series:
-        cells, missing = self.data.raw(name), self.data.is_missing(name)
-        series = pl.Series(name, cells.tolist() if is_text(cells) else cells)
-        series = series.scatter(np.flatnonzero(missing), None) if missing.any() else series
-        if self.data[name].is_date and not is_text(cells):
-            milliseconds = ((series - SECONDS_TO_1970) * 1000).round().cast(pl.Int64, strict=False)
-            return milliseconds.cast(pl.Datetime("ms"))
-        return series
+        return data_rows(self.data).to_polars()
 
     def write_rows(self, path: PathLike) -> None:
-        """Write `rows()` as .sav, with its labels, or as .csv, .tsv, .xlsx or .parquet."""
-        columns = {
-            name: Column(
-                name,
-                "number",
-                variable.label,
-                value_labels=tuple(
-                    (code, text)
-                    for code, text in variable.value_labels.items()
-                    if not isinstance(code, str)
-                ),
-                categorical=self._is_labelled(name),
+        """Write the data set as .sav, with its dictionary, or as .csv, .tsv, .xlsx or .parquet."""
+        # Unlike the rows of a fit, these have no columns by which a later run could tell them.
+        if self._pattern and would_match(path, self._pattern):
+            raise WriteError(
+                msg(
+                    "{path} matches {pattern}, so the next run would read it as data. Choose "
+                    "another name or folder.",
+                    path=os.fspath(path),
+                    pattern=self._pattern,
+                )
             )
-            for name, variable in self.data.variables.items()
-        }
-        write_frames([self.rows()], path, replace(self.data.source, paths=self.inputs), columns)
-
-    def _is_labelled(self, name: str) -> bool:
-        labels, cells = self.data[name].value_labels, self.data.raw(name)
-        return bool(labels) and set(cells[~self.data.is_missing(name)].tolist()) <= set(labels)
+        schemas = (each.base.fitted.fit.design.schema for each in self._fitted)
+        used = {column.name for schema in schemas for column in schema.columns}
+        rows = data_rows(self.data, used, check_extension(path))
+        write_rows(rows, path, replace(self.data.source, paths=self.inputs))
 
 
 def _records(equation: Equation) -> Iterator[dict[str, Any]]:

@@ -1,13 +1,16 @@
 """Finding the data files that a pattern such as "2024/*.csv" stands for."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from fnmatch import fnmatch
 from glob import glob
 from pathlib import Path
 
 import polars as pl
 
+from betahat.files import PathLike
 from betahat.problems import BetahatError
 from betahat.table.base import ReadOptions
 from betahat.table.formats import open_file, stamped
@@ -35,6 +38,14 @@ def matching(pattern: str) -> list[Path]:
     has_wildcard = "*" in pattern or "?" in pattern
     borne_out = has_wildcard or all(len(inside) <= len(found) for inside in lists)
     return found if is_choice and borne_out else []
+
+
+def would_match(path: PathLike, pattern: str) -> bool:
+    """Tell whether a new file at that path would be among the pattern's."""
+    target, wanted = (Path(os.path.abspath(os.path.expanduser(each))) for each in (path, pattern))  # noqa: PTH100, PTH111
+    if "**" in pattern:
+        return not target.exists() and fnmatch(str(target), str(wanted).replace("**" + os.sep, "*"))
+    return not target.exists() and target.match(str(wanted))
 
 
 def _files(pattern: str) -> list[Path]:

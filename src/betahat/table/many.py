@@ -13,11 +13,13 @@ from betahat.problems import BetahatError, Finding, ReadError, note
 from betahat.table import remarks
 from betahat.table.base import Column, ReadOptions
 from betahat.table.cells import Block, Cells, as_frame
+from betahat.table.coded import CodedTable
 from betahat.table.formats import open_file, open_stamped, stamped
 from betahat.table.globs import matching, without_results
 from betahat.table.names import resolve
 from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
 from betahat.table.stamp import Stamp
+from betahat.table.value_labels import with_label_findings
 
 MOST_NOTES = 5
 
@@ -106,7 +108,7 @@ def open_many(name: str, pattern: str, options: ReadOptions) -> Reader:
 class ManyTable(Reader):
     def __init__(self, pattern: str, paths: Sequence[Path], options: ReadOptions) -> None:
         stamps = [stamped(path, str(path)) for path in paths]
-        first = self._first = open_stamped(stamps[0], options)
+        first = self.first = open_stamped(stamps[0], options)
         count = msg_n("{count:count} file", "{count:count} files", len(paths))
         source = replace(
             first.source,
@@ -133,12 +135,12 @@ class ManyTable(Reader):
         found: list[Block] = []
         for place in ends_and_middle(range(len(self._members))):
             member = self._members[place]
-            table = member.open() if place else self._first
+            table = member.open() if place else self.first
             found += member.blocks(table, keys, numeric, partial(table.spread, rows=rows // 3))
         return found
 
     def samples(self, key: str) -> Iterator[Cells]:
-        yield next(self._first.samples(key))
+        yield next(self.first.samples(key))
         yield from super().samples(key)
 
     def frames(self) -> Iterator[pl.DataFrame]:
@@ -146,13 +148,23 @@ class ManyTable(Reader):
             yield from super().frames()
             return
         # One file's whole numbers may be another's floats.
-        empties = [next(member.open().frames()).clear() for member in self._members]
+        empties = [next(member.frames()).clear() for member in self.members()]
         schema = pl.concat(empties, how="diagonal_relaxed").select(self.keys).schema
         for block in self.blocks(self.keys, {}):
             yield as_frame(block.cells).cast(schema)
 
+    def members(self) -> Iterator[Reader]:
+        """Open the files one after another."""
+        return (member.open() for member in self._members)
+
+    def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
+        found, first = super().findings(columns), self.first
+        if not isinstance(first, CodedTable):
+            return found
+        return with_label_findings(self, columns, first.scales, found)
+
     def is_quoted(self, cell: str) -> bool:
-        return self._first.is_quoted(cell)
+        return self.first.is_quoted(cell)
 
     def pieces(self) -> Sequence[Blocks]:
         pieces, offset = [], 0
@@ -162,7 +174,7 @@ class ManyTable(Reader):
         return pieces
 
     def size_hint(self) -> int | None:
-        sizes, rows = [member.stamp.size for member in self._members], self._first.size_hint()
+        sizes, rows = [member.stamp.size for member in self._members], self.first.size_hint()
         return None if rows is None else rows * sum(sizes) // sizes[0]
 
     def checksum(self) -> str:

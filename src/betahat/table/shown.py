@@ -1,13 +1,16 @@
-"""Every column of a table as polars frames, to show or to write back."""
+"""Giving types to the columns of a text file or a sheet, to show them or to write them back."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
+from betahat.arrays import Floats
 from betahat.problems import BetahatError
-from betahat.table.base import Column, Labels, Values
+from betahat.table import numbers
+from betahat.table.base import Column, Labels
 from betahat.table.cells import EXACT, Block, as_series, as_text, is_text
 from betahat.table.dates import SECONDS_A_DAY
 from betahat.table.progress import reported
@@ -15,74 +18,179 @@ from betahat.table.reader import Numeric, Reader
 
 # Postal codes and long identifiers, which would lose digits as numbers.
 _CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"
+# How programs write a gap. A "?" or "none" was typed by a person, and may mean something.
+_GAPS = ("", "na", "n/a", "<na>", "nan", "nat", "null", "\\n", ".")
+_GROUPED = r"[1-9][0-9]{0,2}(?:[.,'’][0-9]{2,3}){1,4}"
+_WHOLE = rf"0|[1-9][0-9]{{0,14}}|{_GROUPED}"
+_SIGNED_POWER = r"[eE](?:-[0-9]{1,3}|\+0?[0-9]{1,2})"
+# The spellings of which a typed value keeps everything.
+_LOSSLESS = {
+    "number": rf"^(?:[-−]?(?:{_WHOLE}|[1-9]{_SIGNED_POWER}|(?i:inf|infinity))"
+    rf"|[-−+]?(?:{_WHOLE})?[.,][0-9]*(?:{_SIGNED_POWER}|[eE][0-9]{{1,2}})?|{EXACT}[^N]*)$",
+    "date": r"^(?:[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|\w+[-/. ]+\w+[-/., ]+[0-9]{4})"
+    r"(?:[T ][0-9]{1,2}:[0-9]{2}(?::[0-5][0-9](?:\.[0-9]{1,3}0*)?)?(?i: ?[ap]m)?)?$",
+    "hours": r"^-?[0-9]{1,6}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,3}0*)?$",
+    "boolean": r"^\pL+$",
+}
+_FLOAT_DIGITS = 17
+_CODE_DECIMALS = 3  # with more, numbers are measurements, printed to so many significant digits
+
+
+@dataclass
+class _Candidate:
+    """A column that may be given a type, with what its cells have shown so far."""
+
+    column: Column
+    lossless: bool  # whether it must stay text if the type would lose anything
+    whole: bool = True
+    widths: set[int] = field(default_factory=set)  # the numbers of decimals met
+    padded: bool = False  # some decimals end in a zero
+
+    @property
+    def has_telling_zeros(self) -> bool:
+        """Whether final zeros do more than fill a fixed width, as in the sections 1.9 and 1.10."""
+        return self.padded and len(self.widths) > 1 and max(self.widths) <= _CODE_DECIMALS
+
+
+class Typing:
+    """The types of a table's columns, settled in one pass over its cells.
+
+    The columns in `as_read` get the values that a model reads, if every cell can be read. Any other
+    gets a type only if nothing is lost by it, so 1.10 beside 1.1, 12e3, 5 € and "?" stay text.
+    """
+
+    def __init__(self, table: Reader, as_read: Collection[str]) -> None:
+        self._table, self._as_read = table, as_read
+        self._own_numbers = has_own_numbers(table)
+        self._candidates: dict[str, _Candidate] = {}
+        for key in table.keys if table.untyped else ():
+            with suppress(BetahatError):
+                column, first = table.guessed(key), next(table.samples(key))
+                is_code = is_text(first) and as_text(first).str.contains(_CODE).any()
+                if column.kind != "text" and not is_code:
+                    self._candidates[key] = _Candidate(column, key not in as_read)
+        blocks = table.blocks(list(self._candidates), self._numeric()) if self._candidates else ()
+        for block in reported(blocks, table.size_hint()):
+            self._candidates = {k: c for k, c in self._candidates.items() if self._suits(c, block)}
+        self._candidates = {k: c for k, c in self._candidates.items() if not c.has_telling_zeros}
+
+    def decimals(self, key: str) -> int:
+        """Return the number of decimals if all of a column's cells have the same, and else 0."""
+        widths = self._candidates[key].widths if key in self._candidates else set()
+        return min(widths) if len(widths) == 1 else 0
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        """Yield the rows. A workbook's numbers among text keep the mark `EXACT`."""
+        table, typed = self._table, self._candidates
+        gaps = {key: self._gaps(key) for key in table.keys if key not in typed}
+        for block in table.blocks(table.keys, self._numeric()):
+            yield pl.DataFrame(
+                {
+                    key: _typed(self._values(typed[key], block), typed[key])
+                    if key in typed
+                    else _as_written(table, block, key, gaps[key])
+                    for key in table.keys
+                }
+            )
+
+    def _numeric(self) -> Numeric:
+        return {
+            key: self._table.convention(key, "number")
+            for key, each in self._candidates.items()
+            if each.column.kind == "number" and not (each.lossless or each.column.hours)
+        }
+
+    def _values(self, candidate: _Candidate, block: Block) -> Floats:
+        table, column = self._table, candidate.column
+        values = table.convert(column, block)
+        assert not isinstance(values, Labels)
+        if candidate.lossless and column.kind == "number" and table.options.missing:
+            # A code such as -99 stays in a column that the model does not use.
+            cells, mark = block.cells[column.name], table.convention(column.name, "number").mark
+            own = numbers.read_numbers(as_text(cells), mark) if is_text(cells) else as_series(cells)
+            return np.where(np.isnan(values), own, values)
+        return values
+
+    def _suits(self, candidate: _Candidate, block: Block) -> bool:
+        try:
+            values = self._values(candidate, block)
+        except BetahatError:
+            return False
+        candidate.whole &= not ((np.abs(values) >= 2**53) | (np.floor(values) < values)).any()
+        cells, column = block.cells[candidate.column.name], candidate.column
+        if not (candidate.lossless and is_text(cells)):
+            return True
+        text, absent = as_text(cells).str.strip_chars(), pl.Series(np.isnan(values))
+        if not text.filter(absent).drop_nulls().str.to_lowercase().is_in(_GAPS).all():
+            return False
+        text, kind = text.filter(~absent), "hours" if column.hours else column.kind
+        if not text.str.contains(_LOSSLESS[kind]).all():
+            return False
+        if kind == "number" and self._own_numbers:
+            return bool(text.str.starts_with(EXACT).all())
+        return kind != "number" or self._keeps_decimals(candidate, text)
+
+    def _keeps_decimals(self, candidate: _Candidate, text: pl.Series) -> bool:
+        """Note how the decimals are written, and tell whether a float holds them all."""
+        mark = self._table.convention(candidate.column.name, "number").mark
+        text = text.filter(~text.str.contains_any(["e", "E"]))
+        widths = text.str.len_bytes() - text.str.find(mark, literal=True) - 1
+        candidate.widths.update(widths.drop_nulls().unique())
+        candidate.padded |= bool(((widths > 1) & text.str.ends_with("0")).any())
+        long = text.filter(text.str.len_bytes() > _FLOAT_DIGITS + 1)
+        digits = long.str.strip_chars("-+0.,").str.count_matches("[0-9]")
+        return not (digits > _FLOAT_DIGITS).any()
+
+    def _gaps(self, key: str) -> list[str]:
+        """List the cells of a text column that are missing, which a typed format must not keep."""
+        table, found = self._table, []
+        codes = table.options.missing if key in self._as_read else ()
+        for cell in ("NA", EXACT + "NA", *codes) if table.untyped else ():
+            with suppress(BetahatError):
+                read = table.convert(Column(key, "text"), Block(range(1), {key: pl.Series([cell])}))
+                if isinstance(read, Labels) and read.codes[0] < 0:
+                    found.append(cell)
+        return found
 
 
 def shown_frames(table: Reader) -> Iterator[pl.DataFrame]:
-    """A column written as text gets its type if every cell can be read, and else stays text."""
-    columns = _candidates(table) if table.untyped else {}
-    whole = dict.fromkeys(columns, True)
-    blocks = table.blocks(list(columns), _numeric(table, columns)) if columns else ()
-    for block in reported(blocks, table.size_hint()):
-        for key, column in list(columns.items()):
-            try:
-                values = table.convert(column, block)
-            except BetahatError:
-                del columns[key]
-            else:
-                whole[key] = whole[key] and _is_whole(values)
-    for block in table.blocks(table.keys, _numeric(table, columns)):
-        yield pl.DataFrame(
-            {
-                key: _typed(table.convert(columns[key], block), columns[key], whole[key])
-                if key in columns
-                else _as_written(table, block, key)
-                for key in table.keys
-            }
-        )
+    """Yield every column as a model would read it, or as text where that fails."""
+    yield from map(unmarked, Typing(table, set(table.keys)).frames())
 
 
-def _candidates(table: Reader) -> dict[str, Column]:
-    columns = {}
-    for key in table.keys:
-        with suppress(BetahatError):
-            column, first = table.guessed(key), next(table.samples(key))
-            if column.kind == "text" or not (is_text(first) and _has_codes(as_text(first))):
-                columns[key] = column
-    return columns
+def has_own_numbers(table: Reader) -> bool:
+    """Tell whether the source stores numbers as such, as a workbook does and a text file cannot."""
+    firsts = (next(table.samples(key)) for key in table.keys)
+    return not table.untyped or any(
+        not is_text(cells) or as_text(cells).str.contains(f"^{EXACT}[-0-9]").any()
+        for cells in firsts
+    )
 
 
-def _has_codes(text: pl.Series) -> bool:
-    return bool(text.str.contains(_CODE).any())
+def unmarked(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([s.str.strip_prefix(EXACT) if s.dtype == pl.String else s for s in frame])
 
 
-def _numeric(table: Reader, columns: dict[str, Column]) -> Numeric:
-    return {
-        key: table.convention(key, "number") for key, c in columns.items() if c.kind == "number"
-    }
-
-
-def _is_whole(values: Values) -> bool:
-    if isinstance(values, Labels):
-        return False
-    return not ((np.abs(values) >= 2**53) | (np.floor(values) < values)).any()
-
-
-def _typed(values: Values, column: Column, whole: bool) -> pl.Series:
-    series = as_series(values)
+def _typed(values: Floats, candidate: _Candidate) -> pl.Series:
+    series, column = as_series(values), candidate.column
     if column.kind == "boolean":
         return series.cast(pl.Boolean)
-    if column.kind == "date" and not whole:
+    if column.hours:
+        return (series * 3.6e9).round().cast(pl.Int64, strict=False).cast(pl.Duration("us"))
+    if column.kind == "date" and not candidate.whole:
         return (series * (1000 * SECONDS_A_DAY)).round().cast(pl.Int64).cast(pl.Datetime("ms"))
     if column.kind == "date":
         return series.cast(pl.Int32).cast(pl.Date)
-    return series.cast(pl.Int64) if whole and column.kind == "number" else series
+    return series.cast(pl.Int64) if candidate.whole and not candidate.widths else series
 
 
-def _as_written(table: Reader, block: Block, key: str) -> pl.Series:
+def _as_written(table: Reader, block: Block, key: str, gaps: list[str]) -> pl.Series:
     series = as_series(block.cells[key])
     levels = table.declared[key].levels if key in table.declared else ()
     if levels and is_text(series) and table.height == len(series):
         text = series.cast(pl.String)
         if text.drop_nulls().is_in(levels).all():
             return text.cast(pl.Enum(levels))
-    return series.str.strip_prefix(EXACT) if series.dtype == pl.String else series
+    if gaps and series.dtype == pl.String:
+        return series.set(series.str.strip_chars().is_in(gaps).fill_null(False), None)
+    return series

@@ -1,0 +1,126 @@
+"""A table's columns as they came, in the form that a format of output can best hold."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from betahat.files import TEXT_EXTENSIONS
+from betahat.table.base import Column, Table
+from betahat.table.cells import EXACT, as_frame, as_text
+from betahat.table.codebook import Codebook, Definition
+from betahat.table.coded import CodedTable
+from betahat.table.many import ManyTable
+from betahat.table.names import resolve
+from betahat.table.reader import Reader
+from betahat.table.shown import Typing, has_own_numbers, unmarked
+
+IN_MEMORY = ""  # in the place of an extension, for a frame that is handed to Python
+# A time with an offset, or finer than milliseconds.
+_FINE_TIME = r"(?i):[0-9]{2}(\.[0-9]+)? ?[+-][0-9]{2}|:[0-9]{2}\.[0-9]{3}0*[1-9]"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Frames to write, with the description of their first columns."""
+
+    frames: Iterable[pl.DataFrame]
+    codebook: Codebook = field(default_factory=Codebook)
+
+    def to_polars(self) -> pl.DataFrame:
+        return pl.concat(self.frames, how="vertical_relaxed")
+
+
+def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) -> Rows:
+    """Return the table's rows for a file of that extension. `used` are the model's columns.
+
+    A text file is copied to a text file cell for cell, and a .sav to a .sav code for code. Between
+    other formats, what the model took as missing is empty, so that a refit has the same rows.
+    """
+    table = table.underlying()
+    if not isinstance(table, Reader):
+        return Rows(table.frames())
+    kinds = {column.name: column.kind for column in used}
+    if extension != IN_MEMORY and (coded := _coded(table, kinds, extension)):
+        return coded
+    headings = [
+        "" if key == table.row_names and table.untyped else None if key == name else name
+        for key, name in zip(table.keys, table.names, strict=True)
+    ]
+    decimals = [0] * len(headings)
+    if extension in TEXT_EXTENSIONS and not has_own_numbers(table):
+        frames = _verbatim(table)
+    elif table.untyped or not isinstance(table, ManyTable):
+        typing = Typing(table, {key for key in kinds if _is_taken_as_read(table, key, kinds[key])})
+        frames, decimals = typing.frames(), list(map(typing.decimals, table.keys))
+    else:
+        frames = table.frames()
+    if extension in TEXT_EXTENSIONS and not table.untyped:
+        frames = (
+            frame.with_columns(pl.col(pl.String).replace("NA", EXACT + "NA")) for frame in frames
+        )
+    definitions = [
+        Definition(heading=heading, format=f"F{count + 9}.{count}" if 0 < count < 16 else "")
+        for heading, count in zip(headings, decimals, strict=True)
+    ]
+    keeps_marks = extension in (*TEXT_EXTENSIONS, ".xlsx")
+    return Rows(frames if keeps_marks else map(unmarked, frames), Codebook(definitions))
+
+
+def _is_taken_as_read(table: Reader, key: str, kind: str) -> bool:
+    if key not in table.keys or table.guessed(key).kind != kind:
+        return False
+    return kind != "date" or not as_text(next(table.samples(key))).str.contains(_FINE_TIME).any()
+
+
+def _verbatim(table: Reader) -> Iterator[pl.DataFrame]:
+    """Yield the cells as text. Quotes around codes tell what a bare NA is, so those are marked."""
+    quoted = [key for key in table.keys if _has_quoted_codes(table, key)]
+    for block in table.blocks(table.keys, {}):
+        frame = as_frame(block.cells)
+        codes = (
+            frame[key].str.replace("^([A-MO-Z][A-Z]|N[B-Z])$", EXACT + "${1}") for key in quoted
+        )
+        yield frame.with_columns(codes)
+
+
+def _has_quoted_codes(table: Reader, key: str) -> bool:
+    cells = as_text(next(table.samples(key)))
+    codes = cells.filter(cells.str.contains("^[A-Z]{2}$") & (cells != "NA")).head(1)
+    return any(map(table.is_quoted, codes))
+
+
+def _coded(table: Reader, used: Collection[str], extension: str) -> Rows | None:
+    """Return the rows of SPSS, Stata or SAS files, or None if the table is of any other kind."""
+    first = table.first if isinstance(table, ManyTable) else table
+    if not isinstance(first, CodedTable):
+        return None
+
+    def members() -> Iterator[Reader]:
+        return table.members() if isinstance(table, ManyTable) else iter([table])
+
+    def frame(member: Reader, blanked: Collection[str]) -> pl.DataFrame:
+        assert isinstance(member, CodedTable)
+        columns = []
+        for key in table.keys:
+            codes = member.codes[own := resolve(key, member.names)]
+            codes = codes.set(member.frame[own].is_null(), None) if key in blanked else codes
+            columns.append(member.definitions[own].written(codes, extension).alias(key))
+        return pl.DataFrame(columns)
+
+    empties, unlike = [], set()
+    for member in members():
+        if not isinstance(member, CodedTable):
+            return None
+        empties.append(frame(member, ()).clear())
+        for key, definition in first.definitions.items():
+            if member.definitions[resolve(key, member.names)].missing != definition.missing:
+                unlike.add(key)
+    # Only a .sav can declare missing codes, and only one set of them for a variable.
+    blanked = unlike if extension == ".sav" else set(used)
+    definitions = [
+        replace(d, missing=()) if k in unlike else d for k, d in first.definitions.items()
+    ]
+    schema = pl.concat(empties, how="vertical_relaxed").schema
+    frames = (frame(member, blanked).cast(schema) for member in members())
+    return Rows(frames, replace(first.codebook, definitions=definitions))
