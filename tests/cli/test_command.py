@@ -173,7 +173,10 @@ def test_help_fits_80_columns(name):
     assert max(map(len, run(name, "--help").stdout.splitlines())) <= 80
 
 
-@pytest.mark.parametrize("output", ["--rows out.xlsx", "--rows out.parquet", "-o out.docx"])
+@pytest.mark.parametrize(
+    "output",
+    ["--rows out.xlsx", "--rows out.parquet", "-o out.docx", "--plots new --plot-format pdf"],
+)
 def test_a_file_that_finds_no_room_is_a_refusal(data, output):
     resource = pytest.importorskip("resource")
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1500, 1500))

@@ -92,8 +92,10 @@ def write_figures(
             path = folder / f"{figure.name}.{format}"
             if path in paths:
                 path = folder / f"{figure.name}-{len(paths) + 1}.{format}"
+            # In memory, since the PDF writer hides a full disk behind an error of its own.
+            save(draw(figure, voice), content := io.BytesIO(), format)
             with replacing(path, inputs) as draft:
-                save(draw(figure, voice), draft, format)
+                draft.write_bytes(content.getbuffer())
             paths.append(path)
     return paths
 

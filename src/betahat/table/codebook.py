@@ -34,6 +34,7 @@ class Definition:
     format: str = ""  # such as F8.2, A20 or EDATE10
     measure: str | None = None
     display_width: int | None = None
+    is_share: bool = False  # a workbook shows its 0.03 as 3%
     heading: str | None = None  # the file's own, where it is empty or repeats another
 
     @property

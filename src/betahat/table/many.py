@@ -119,6 +119,7 @@ class ManyTable(Reader):
         super().__init__(first.names, source, options)
         self.untyped, self.plain_points = first.untyped, first.plain_points
         self.declared, self.row_names = first.declared, first.row_names
+        self.percent_formatted = first.percent_formatted
         self._members = [
             _Member(stamp, options, stamps[0].name, first.names, first.declared, source.frequency)
             for stamp in stamps

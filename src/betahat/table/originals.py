@@ -60,8 +60,12 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
             frame.with_columns(pl.col(pl.String).replace("NA", EXACT + "NA")) for frame in frames
         )
     definitions = [
-        Definition(heading=heading, format=f"F{count + 9}.{count}" if 0 < count < 16 else "")
-        for heading, count in zip(headings, decimals, strict=True)
+        Definition(
+            heading=heading,
+            format=f"F{count + 9}.{count}" if 0 < count < 16 else "",
+            is_share=key in table.percent_formatted,
+        )
+        for key, heading, count in zip(table.keys, headings, decimals, strict=True)
     ]
     keeps_marks = extension in (*TEXT_EXTENSIONS, ".xlsx")
     return Rows(frames if keeps_marks else map(unmarked, frames), Codebook(definitions))

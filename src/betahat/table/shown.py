@@ -17,7 +17,7 @@ from betahat.table.progress import reported
 from betahat.table.reader import Numeric, Reader
 
 # Postal codes and long identifiers, which would lose digits as numbers.
-_CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"
+_CODE = r"^\s*(0[0-9]+|9[0-9]{15}|[0-9]{17,})\s*$"
 # How programs write a gap. A "?" or "none" was typed by a person, and may mean something.
 _GAPS = ("", "na", "n/a", "<na>", "nan", "nat", "null", "\\n", ".")
 _GROUPED = r"[1-9][0-9]{0,2}(?:[.,'’][0-9]{2,3}){1,4}"

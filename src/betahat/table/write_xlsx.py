@@ -88,6 +88,8 @@ def _number_format(dtype: pl.DataType, definition: Definition) -> str | None:
     if dtype.is_temporal():
         moment = "yyyy-mm-dd" if dtype == pl.Date else "yyyy-mm-dd hh:mm:ss"
         return "[h]:mm:ss" if dtype == pl.Duration else moment
+    if definition.is_share:
+        return "0.00%"
     return "0." + "0" * definition.decimals if definition.decimals else None
 
 
