@@ -304,3 +304,13 @@ def test_the_syntax_s_own_weight_and_codes_are_written(tmp_path):
     assert (read_back(path)["x"], read_back(path)["z"]) == ([1, 2, 9, 4], [None, 5, None, None])
     assert results.models[0].n == 6
     assert_same_fit(results.models[0], bh.fit("y ~ x", path))
+
+
+@pytest.mark.parametrize("extension", ROW_EXTENSIONS)
+def test_odd_names_and_no_rows(file, tmp_path, extension):
+    fit = bh.fit("y ~ x", file("y,x,*,^a$\n1,1,u,a\n2,2,v,b\n4,5,w,c\n"))
+    fit.write_rows(path := tmp_path / f"rows{extension}")
+    assert list(read_back(path).values())[2:4] == [list("uvw"), list("abc")]
+    fit.save(model := tmp_path / "model.json")
+    assert run("predict", model, file("x,z\n", "none.csv"), "-o", path).exit_code == 0
+    assert list(read_back(path).items())[:3] == [("x", []), ("z", []), ("estimate", [])]

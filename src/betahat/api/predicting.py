@@ -2,8 +2,11 @@
 
 import json
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
+
+import polars as pl
 
 from betahat.api.report import Report
 from betahat.document.blocks import Document
@@ -50,7 +53,9 @@ def _rows(predictor: Predictor, extension: str) -> Rows:
         replace(design.schema[name], name=resolve(name, table.names))
         for name in design.formula.predictors
     ]
-    return beside(originals(table, used, extension), predictor)
+    given, results = originals(table, used, extension), iter(predictor)
+    first = next(results, pl.DataFrame(schema=dict.fromkeys(predictor.names, pl.Float64)))
+    return beside(given, chain([first], results))
 
 
 def stream_json(predictor: Predictor, stream: TextIO) -> None:

@@ -1,5 +1,7 @@
 """Reducing a column to the types that a file can hold, with text for whatever it cannot."""
 
+from collections.abc import Callable
+
 import polars as pl
 
 from betahat.language import msg
@@ -7,7 +9,18 @@ from betahat.problems import WriteError
 from betahat.table.cells import as_text
 from betahat.table.codebook import holds
 
-LONGEST_TEXT = 32_767  # characters in a cell of a sheet, and bytes in a .sav
+LONGEST_TEXT = 32_767  # in a cell of a sheet, and in a .sav
+
+
+def each_column(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """Change every column under a plain name, since polars takes "*" or "^a$" for a pattern."""
+    return pl.DataFrame({series.name: change(series.alias("cells")) for series in frame})
+
+
+def each_text(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    return each_column(
+        frame, lambda series: change(series) if series.dtype == pl.String else series
+    )
 
 
 def flat(series: pl.Series) -> pl.Series:
@@ -19,7 +32,7 @@ def flat(series: pl.Series) -> pl.Series:
         return series.fill_nan(None)
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date):
         return series
-    return as_text(series).alias(series.name)
+    return as_text(series)
 
 
 def in_floats(series: pl.Series, first_year: int) -> pl.Series:
@@ -37,8 +50,8 @@ def in_floats(series: pl.Series, first_year: int) -> pl.Series:
     return series if fits else as_text(series)
 
 
-def check_lengths(name: str, lengths: pl.Series) -> None:
-    if (lengths > LONGEST_TEXT).any():
+def check_length(name: str, series: pl.Series) -> None:
+    if series.dtype == pl.String and (series.alias("cells").str.len_bytes() > LONGEST_TEXT).any():
         raise WriteError(
             msg(
                 "Column {name} has text that is too long for a sheet or a .sav. Write to .csv or "

@@ -10,12 +10,14 @@ from betahat.table.base import Column, Table
 from betahat.table.cells import EXACT, as_frame, as_text
 from betahat.table.codebook import Codebook, Definition
 from betahat.table.coded import CodedTable
+from betahat.table.flat import each_text
 from betahat.table.many import ManyTable
 from betahat.table.names import resolve
 from betahat.table.reader import Reader
 from betahat.table.shown import Typing, has_own_numbers, unmarked
 
 IN_MEMORY = ""  # in the place of an extension, for a frame that is handed to Python
+_CODE = "^([A-MO-Z][A-Z]|N[B-Z])$"  # two capitals, other than NA
 # A time with an offset, or finer than milliseconds.
 _FINE_TIME = r"(?i):[0-9]{2}(\.[0-9]+)? ?[+-][0-9]{2}|:[0-9]{2}\.[0-9]{3}0*[1-9]"
 
@@ -56,9 +58,7 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
     else:
         frames = table.frames()
     if extension in TEXT_EXTENSIONS and not table.untyped:
-        frames = (
-            frame.with_columns(pl.col(pl.String).replace("NA", EXACT + "NA")) for frame in frames
-        )
+        frames = (each_text(each, lambda text: text.replace("NA", EXACT + "NA")) for each in frames)
     definitions = [
         Definition(
             heading=heading,
@@ -81,11 +81,10 @@ def _verbatim(table: Reader) -> Iterator[pl.DataFrame]:
     """Yield the cells as text. Quotes around codes tell what a bare NA is, so those are marked."""
     quoted = [key for key in table.keys if _has_quoted_codes(table, key)]
     for block in table.blocks(table.keys, {}):
-        frame = as_frame(block.cells)
-        codes = (
-            frame[key].str.replace("^([A-MO-Z][A-Z]|N[B-Z])$", EXACT + "${1}") for key in quoted
-        )
-        yield frame.with_columns(codes)
+        marked = {
+            key: as_text(block.cells[key]).str.replace(_CODE, EXACT + "${1}") for key in quoted
+        }
+        yield as_frame({**block.cells, **marked})
 
 
 def _has_quoted_codes(table: Reader, key: str) -> bool:

@@ -13,6 +13,7 @@ from betahat.table import numbers
 from betahat.table.base import Column, Labels
 from betahat.table.cells import EXACT, Block, as_series, as_text, is_text
 from betahat.table.dates import SECONDS_A_DAY
+from betahat.table.flat import each_text
 from betahat.table.progress import reported
 from betahat.table.reader import Numeric, Reader
 
@@ -168,7 +169,7 @@ def has_own_numbers(table: Reader) -> bool:
 
 
 def unmarked(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([s.str.strip_prefix(EXACT) if s.dtype == pl.String else s for s in frame])
+    return each_text(frame, lambda text: text.str.strip_prefix(EXACT))
 
 
 def _typed(values: Floats, candidate: _Candidate) -> pl.Series:
@@ -185,7 +186,7 @@ def _typed(values: Floats, candidate: _Candidate) -> pl.Series:
 
 
 def _as_written(table: Reader, block: Block, key: str, gaps: list[str]) -> pl.Series:
-    series = as_series(block.cells[key])
+    series = as_series(block.cells[key]).alias("cells")
     levels = table.declared[key].levels if key in table.declared else ()
     if levels and is_text(series) and table.height == len(series):
         text = series.cast(pl.String)

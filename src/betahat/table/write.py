@@ -15,7 +15,7 @@ from betahat.problems import WriteError
 from betahat.table import numbers
 from betahat.table.base import Source
 from betahat.table.cells import EXACT, FOR_PYARROW
-from betahat.table.flat import flat
+from betahat.table.flat import each_column, each_text, flat
 from betahat.table.frames import batch_rows, gathered
 from betahat.table.originals import Rows
 
@@ -66,8 +66,6 @@ def write_csv(rows: Rows, stream: TextIO, source: Source) -> None:
 
 def _inert(series: pl.Series) -> pl.Series:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
-    if series.dtype != pl.String:
-        return series
     places = series.str.contains(_FORMULA).arg_true()
     if len(places):
         # A number such as -1.5e-3 or -5 € is no formula.
@@ -83,7 +81,7 @@ def _csv_parts(rows: Rows, separator: str, decimal: str) -> Iterator[str]:
             names = _inert(pl.Series(rows.codebook.headings(frame.columns), dtype=pl.String))
             line = names.replace("", None).to_frame().transpose()
             header = line.write_csv(include_header=False, separator=separator)
-        frame = pl.DataFrame([_inert(flat(series)) for series in frame])
+        frame = each_text(each_column(frame, flat), _inert)
         step = max(1, _SLICE_CELLS // max(1, frame.width))
         for start in range(0, frame.height or 1, step):
             text = frame.slice(start, step).write_csv(
@@ -109,7 +107,10 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
     repeating = [name for name, dtype in first.schema.items() if not dtype.is_float()]
     options = {"compression": "snappy", "use_dictionary": repeating}
     with path.open("wb") as file, ParquetWriter(file, schema, **options) as writer:
-        tables = (frame.cast(first.schema).to_arrow() for frame in chain([first], rest))
+        alike = (
+            f if f.schema == first.schema else f.cast(first.schema) for f in chain([first], rest)
+        )
+        tables = map(pl.DataFrame.to_arrow, alike)
         for lot in gathered(tables, batch_rows(first.width) // 2):
             writer.write_table(pa.concat_tables(lot))
             lot.clear()

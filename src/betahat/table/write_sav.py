@@ -13,7 +13,7 @@ import polars as pl
 import pyreadstat
 
 from betahat.table.codebook import SECONDS_TO_1970, Definition
-from betahat.table.flat import check_lengths, in_floats
+from betahat.table.flat import check_length, in_floats
 from betahat.table.originals import Rows
 from betahat.table.sav_weight import write_weight
 
@@ -28,7 +28,8 @@ def write_sav(rows: Rows, path: Path) -> None:
     cells, definitions, codebook = [], dict[str, Definition](), rows.codebook
     for position, (series, name) in enumerate(zip(given, _names(given.columns), strict=True)):
         label = codebook[position].label or (None if name == series.name else series.name)
-        series, definitions[name] = _variable(series, replace(codebook[position], label=label))
+        check_length(series.name, values := in_floats(series.alias(name), _FIRST_YEAR))
+        series, definitions[name] = _variable(values, replace(codebook[position], label=label))
         cells.append(series.alias(name))
     frame = pl.DataFrame(cells)
 
@@ -103,7 +104,6 @@ def _names(names: Iterable[str]) -> list[str]:
 
 def _variable(series: pl.Series, definition: Definition) -> tuple[pl.Series, Definition]:
     """Return the column as text or floats, with a definition that SPSS accepts for it."""
-    series = in_floats(series, _FIRST_YEAR)
     dtype, format = series.dtype, definition.format
     is_text = dtype == pl.String
     if dtype == pl.Duration:
@@ -138,7 +138,6 @@ def _can_declare(definition: Definition) -> bool:
 
 def _text(series: pl.Series, definition: Definition) -> tuple[pl.Series, Definition]:
     series = series.fill_null("")
-    check_lengths(series.name, series.str.len_bytes())
     codes = [*definition.value_labels, *(low for low, _ in definition.missing)]
     declared = re.fullmatch("A([0-9]+)", definition.format)
     width = max([int(declared[1]) if declared else 0, *(len(str(c).encode()) for c in codes)])

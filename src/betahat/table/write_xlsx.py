@@ -18,7 +18,7 @@ from betahat.language import msg
 from betahat.problems import WriteError
 from betahat.table.cells import EXACT
 from betahat.table.codebook import Codebook, Definition
-from betahat.table.flat import check_lengths, in_floats
+from betahat.table.flat import check_length, each_column, in_floats
 from betahat.table.originals import Rows
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
@@ -47,9 +47,9 @@ def write_xlsx(rows: Rows, path: Path) -> None:
                 )
             )
     frame = pl.concat(kept or [pl.DataFrame()], how="vertical_relaxed")
-    frame = pl.DataFrame([in_floats(series, _FIRST_YEAR) for series in frame])
-    for series in frame.select(pl.col(pl.String)):
-        check_lengths(series.name, series.str.len_chars())
+    frame = each_column(frame, lambda series: in_floats(series, _FIRST_YEAR))
+    for series in frame:
+        check_length(series.name, series)
     content = io.BytesIO()
     # The library keeps the rows in temporary files, and leaves those behind when it fails.
     with tempfile.TemporaryDirectory(prefix="betahat-", ignore_cleanup_errors=True) as folder:
