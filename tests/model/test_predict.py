@@ -65,7 +65,7 @@ def edited(**changes):
         (lambda text: "[]", "damaged"),
         (lambda text: "[" * 100_000, "damaged"),
         (edited(sums=None), "damaged"),
-        (edited(format_version=2), "newer version"),
+        (edited(format_version=3), "newer version"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(damage, said, tmp_path):

@@ -15,6 +15,7 @@ from betahat.model.running import Running
 from betahat.model.saved import load_running, save_running
 from betahat.model.settings import Settings, check_level
 from betahat.problems import DataError, UsageError
+from betahat.table.base import Column, Table
 from betahat.table.names import resolve
 
 
@@ -58,6 +59,8 @@ class Accumulator:
                     raise DataError(
                         msg("Spell the column {name} as in the earlier rows.", name=column.name)
                     )
+            for factor in self._running.design.factors.values():
+                _require_floats_suffice(schema[factor.column], table)
         else:
             formula = formula_for(table, self.formula, self._settings)
             schema = schema_for(table, formula, resolved(self._settings, table.names))
@@ -103,3 +106,17 @@ class Accumulator:
         if self._running is None:
             raise DataError(msg("The accumulator has no rows yet. Add some with update."))
         return self._running
+
+
+def _require_floats_suffice(earlier: Column, table: Table) -> None:
+    """Refuse keys that would merge, where the earlier rows' levels were read as numbers."""
+    if earlier.kind != "number" or earlier.reading.literal:
+        return
+    if table.column_as_factor(earlier.name).numerals == "exact":
+        raise DataError(
+            msg(
+                "{name} has keys that cannot all be told apart as numbers, as the earlier rows "
+                'were read. Start again, and open each batch with read(…, text="{name}").',
+                name=earlier.name,
+            )
+        )

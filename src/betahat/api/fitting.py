@@ -1,7 +1,6 @@
 """The ways to get a fit: from a formula and a table, from arrays, or from a saved model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,16 @@ import numpy as np
 from betahat.analysis import Analysis
 from betahat.api.options import QUESTIONS, READING, Options, tidy
 from betahat.api.regression import Regression
+from betahat.design.schema import Schema
 from betahat.files import PathLike
 from betahat.formula.nodes import Node
 from betahat.formula.terms import MOST_COLUMNS, Formula, too_wide
 from betahat.language import msg
 from betahat.model.fitting import fit_table, formula_for
+from betahat.passes.runner import Threads
+from betahat.passes.survey import respelt
 from betahat.problems import DataError, UsageError
-from betahat.table.base import Labels, ReadOptions, Table
+from betahat.table.base import Labels, ReadOptions, Table, joined
 from betahat.table.matrix import MatrixTable, as_numbers
 
 _PER_ROW = ("weights", "frequency", "cluster", "order")
@@ -96,8 +98,8 @@ def load(path: PathLike) -> Regression:
 
 
 def _column(values: Any, role: str, rows: int) -> np.ndarray:
-    if role == "cluster" and np.asarray(values).dtype.kind not in "biuf":
-        values = _numbered(values)
+    if role in ("cluster", "order") and _needs_numbering(values, role):
+        values = _numbered(values, role)
     column = as_numbers(values, role)
     column = column[:, 0] if column.ndim == 2 and column.shape[1] == 1 else column
     if column.shape != (rows,):
@@ -129,19 +131,30 @@ def _require_aligned(given: Mapping[str, Any]) -> None:
             )
 
 
-def _numbered(labels: Any) -> np.ndarray:
+def _needs_numbering(keys: Any, role: str) -> bool:
+    """Tell whether keys are text, or so large that floats might merge some."""
+    array = np.asarray(keys)
+    if array.dtype.kind not in "biuf":
+        return role == "cluster" or array.dtype.kind == "O"
+    return array.size > 0 and bool((np.abs(array.astype(np.float64)) >= 2.0**53).any())
+
+
+def _numbered(keys: Any, role: str) -> np.ndarray:
+    """Return a number for each key, which tells clusters apart or sorts as the keys do."""
     from betahat.table.sources import open_table
 
-    table = open_table({"cluster": labels})
-    column = replace(table.column_as_factor("cluster"), kind="text")
-    numbers: dict[str, int] = {}
-    pieces = []
-    for batch in table.batches([column]):
-        values = batch.columns["cluster"]
-        assert isinstance(values, Labels)
-        known = [numbers.setdefault(level, len(numbers)) for level in values.levels]
-        pieces.append(np.array([*known, np.nan])[values.codes])
-    return np.concatenate(pieces)
+    is_column = np.ndim(keys) == 2 and np.shape(keys)[1] == 1
+    table, runner = open_table({role: np.asarray(keys)[:, 0] if is_column else keys}), Threads()
+    column = table.column_as_factor(role) if role == "cluster" else table.column_as_order(role)
+    schema = respelt(Schema((column,)), [role], table, runner)
+    values = joined(
+        [batch.columns[role] for batch in table.batches(schema.columns)] or [np.zeros(0)]
+    )
+    if not isinstance(values, Labels):
+        return values
+    return (
+        np.where(values.codes < 0, np.nan, values.codes) if role == "cluster" else np.asarray(keys)
+    )
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:

@@ -21,13 +21,14 @@ READING, SETTINGS, QUESTIONS = (
     tuple(field.name for field in fields(kind)) for kind in (ReadOptions, Settings, Questions)
 )
 _REPEATED = ("missing", "not_missing", "text", "test")
-_TEXTS = ("separator", "decimal", "encoding", "query", "date_order", "totals", "na", "se")
+_TEXTS = ("separator", "decimal", "encoding", "query", "date_order", "totals", "na", "flags", "se")
 _NUMBERS = ("anova", "brief", "fractions", "steps", "transpose")  # True and False are among them
 _TYPES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(_TEXTS, str),
     **dict.fromkeys(_NUMBERS, Real),
     "header_row": int,
     "last_row": int,
+    "latest_year": int,
     "check": (str, PathLike),
 }
 

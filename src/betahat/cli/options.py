@@ -122,6 +122,10 @@ reading = together(
     click.option(
         "--date-order", type=_choice("dmy", "mdy", "ymd"), help="Of dates such as 1/2/26."
     ),
+    click.option(
+        "--latest-year", type=int, metavar="YEAR", help="The last that two digits stand for."
+    ),
+    click.option("--flags", type=_choice("ignore", "missing"), help="For cells such as 4.5 p."),
     click.option("--totals", type=_choice("drop", "keep"), help="Rows that look like totals."),
     click.option("--transpose", is_flag=True, help="The table has one variable a row."),
     click.option("--query", metavar="SQL", help="The query, when DATA is a database URL."),

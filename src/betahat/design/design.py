@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import product
 
@@ -20,7 +20,7 @@ from betahat.engine.paired import Paired
 from betahat.formula.nodes import Node
 from betahat.formula.terms import Formula
 from betahat.lazy import cached_property
-from betahat.table.base import Batch
+from betahat.table.base import Batch, Column
 from betahat.table.matrix import MatrixColumns
 
 
@@ -81,6 +81,14 @@ class Design:
         if variable.kind == "name" or variable.is_factor_call:
             return self.schema[variable.label].label or variable.label
         return variable.label
+
+    def as_fitted(self, name: str) -> Column:
+        """Return the column by which to read new rows, which may spell its levels otherwise."""
+        column = self.schema[name]
+        factor = next((factor for factor in self.factors.values() if factor.column == name), None)
+        if factor is None or column.kind != "text":
+            return column
+        return replace(column, levels=tuple(map(str, factor.values)), spellings=())
 
     def evaluator(self, batch: Batch) -> Evaluator:
         return Evaluator(batch, self.learned, self.decimals)

@@ -1,8 +1,10 @@
 """Factors: their levels, frozen at the fit, and each row's position among them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from betahat.language import Number, Text, msg
 from betahat.lazy import cached_property
 from betahat.problems import DataError
 from betahat.table.base import Batch, Column, Labels, Values
+from betahat.table.spelling import speller
 
 Level = str | float
 
@@ -25,8 +28,11 @@ class Factor:
     def of(column: Column, seen: Iterable[Level], reference: str | None) -> "Factor":
         own_order = {level: place for place, level in enumerate(column.levels)}
         values = sorted(seen, key=lambda value: (own_order.get(str(value), len(own_order)), value))
+        if column.numerals:
+            values.sort(key=_numeric_order)
         names = level_names(column, values)
         if reference is not None:
+            reference = speller(column, names)(reference)
             spellings = (names, [_plain(value) for value in values], list(map(str, values)))
             first = next((them.index(reference) for them in spellings if reference in them), None)
             if first is None:
@@ -74,6 +80,11 @@ class Factor:
         return np.array(self.values, float)[codes]
 
 
+def _numeric_order(numeral: Level) -> Decimal:
+    text = str(numeral).replace(",", ".")
+    return Decimal(text if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text) else "inf")
+
+
 def distinct(values: Values) -> tuple[list[Level], Ints]:
     """The values that occur, none of them missing, and each row's place among them."""
     if not isinstance(values, Labels):
@@ -114,6 +125,8 @@ def level_names(column: Column, values: Iterable[Level]) -> list[str]:
 
 def shown_value(column: Column, value: float) -> Text:
     """One value of a numeric column, for a sentence or a table."""
+    if column.ranks is not None:
+        return column.ranks.written(value)
     return written_date(value) if column.kind == "date" else Number(value, "data")
 
 

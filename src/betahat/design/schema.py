@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -66,33 +67,30 @@ class Schema:
         *,
         weights: str | None = None,
         frequency: str | None = None,
+        cluster: str | None = None,
+        order: str | None = None,
         also: Sequence[Column] = (),
         exclude: tuple[int, ...] = (),
     ) -> "Schema":
-        """`also` are further columns that a row must have, such as its cluster."""
+        """`also` are further columns that a row must have, such as those of another model."""
         own = table.source.frequency
         frequency = frequency or (own if own != weights else None)
         computed = [v for v in formula.variables if v.kind != "name" and not v.is_factor_call]
         numeric = [name for node in (formula.response, *computed) for name in node.columns]
         numeric += filter(None, (weights, frequency))
-        only_factors = {node.label for node in formula.variables if node.is_factor_call}
-        only_factors -= {*numeric, *(v.value for v in formula.variables if v.kind == "name")}
-        columns = {
-            name: table.column_as_factor(name) if name in only_factors else table.column(name)
-            for name in dict.fromkeys([*formula.response.columns, *formula.predictors, *numeric])
-        }
-        for name in numeric:
-            if columns[name].kind == "text":
-                raise DataError(
-                    msg(
-                        "{column} holds text, but is used where numbers are needed: as the "
-                        "response, as a weight, or in a power or function. Choose a numeric "
-                        "column, or code this one as numbers.",
-                        column=name,
-                    )
-                )
-        for column in also:
-            columns.setdefault(column.name, column)
+        plain = {v.value for v in formula.variables if v.kind == "name"}
+        factors = {node.label for node in formula.variables if node.is_factor_call}
+        names = [*formula.response.columns, *formula.predictors, *numeric]
+        given = {column.name: column for column in also}
+        columns = {}
+        for name in dict.fromkeys([*names, *given, *filter(None, (cluster, order))]):
+            roles = _Roles(
+                name in numeric, name in plain, name in factors, name == cluster, name == order
+            )
+            column = roles.column(table, name) if any(roles) else given[name]
+            if name in given and given[name].spellings and column.kind == "text":
+                column = replace(column, spellings=given[name].spellings)
+            columns[name] = column
         is_own = frequency is not None and frequency == own
         return Schema(tuple(columns.values()), weights, frequency, is_own, exclude)
 
@@ -188,6 +186,53 @@ class Schema:
                 )
             )
         return values > 0
+
+
+class _Roles(NamedTuple):
+    """What a model does with one column, which it can read in only one way."""
+
+    number: bool  # as the response, as a weight, or in a function
+    plain: bool  # as a predictor of whatever kind it is
+    factor: bool
+    cluster: bool
+    order: bool
+
+    def column(self, table: Table, name: str) -> Column:
+        is_key, is_value = self.factor or self.cluster, self.number or self.plain
+        if is_key and not is_value and not self.order:
+            return table.column_as_factor(name)
+        column = table.column_as_order(name) if self.order else table.column(name)
+        column = column.as_numbers() if self.number else column
+        if column.kind == "text" and self.number:
+            raise DataError(
+                msg(
+                    "{column} holds text, but is used where numbers are needed: as the "
+                    "response, as a weight, or in a power or function. Choose a numeric "
+                    "column, or code this one as numbers.",
+                    column=name,
+                )
+            )
+        if column.kind == "text" and self.order:
+            raise DataError(
+                msg(
+                    "{column} holds text, which gives no order in time. Use a number or a date.",
+                    column=name,
+                )
+            )
+        if self.order:
+            would_merge = column.ranks is not None and (is_value or self.factor)
+        else:
+            is_number = is_key and column.kind == "number"
+            would_merge = is_number and table.column_as_factor(name).numerals == "exact"
+        if would_merge:
+            raise DataError(
+                msg(
+                    "{column} has keys that cannot all be told apart as numbers, so it cannot "
+                    "serve as both. Use it in only one way, or make a copy of the column.",
+                    column=name,
+                )
+            )
+        return column
 
 
 def _gaps(batch: Batch, name: str) -> Mask | None:

@@ -50,4 +50,6 @@ def _cell(column: Column, values: Values, place: int) -> Text | None:
         return None
     if column.kind == "date":
         return (date(1970, 1, 1) + timedelta(value)).isoformat()
-    return dict(column.value_labels).get(value, Number(value, "data"))
+    # Twelve digits are all that a number shows, and an id needs every one.
+    written = f"{value:.0f}" if value.is_integer() and abs(value) >= 1e12 else Number(value, "data")
+    return dict(column.value_labels).get(value, written)

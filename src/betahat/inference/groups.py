@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from betahat.arrays import Floats, Ints, Mask
+from betahat.design.design import Design
 from betahat.design.factors import Factor, Level, level_names
 from betahat.design.schema import Schema, Tally
 from betahat.formula.terms import Formula
@@ -26,7 +27,7 @@ from betahat.passes.group_rows import Grouped
 from betahat.passes.grouped import REFUSED, ROWS, Census, N, places_among
 from betahat.passes.runner import Runner
 from betahat.passes.sample import Sample
-from betahat.passes.survey import IDENTIFIER_SHARE
+from betahat.passes.survey import IDENTIFIER_SHARE, respelt
 from betahat.problems import BetahatError, DataError, Finding, UsageError, note, warning
 from betahat.table.base import Batch, Table
 
@@ -180,8 +181,8 @@ def fit_groups(
             )
         )
     grouped = Grouped(table, runner, table.column_as_factor(by), schema.columns).watched()
-    design = shared_design(grouped, formula, schema) if settings.error_kind == "classical" else None
-    census = _census(grouped, partial(Census.of, by=by, schema=schema, design=design))
+    grouped, design, census = _surveyed(grouped, formula, schema, settings)
+    schema = replace(schema, columns=grouped.columns)
     excluded = _groups_of_excluded(grouped, census, schema)
     # Only the ordinary fit tells a row left out by request from one without weight.
     census.counts[REFUSED, [group for group in excluded.values() if group >= 0]] = 1
@@ -193,7 +194,7 @@ def fit_groups(
     for group, rows, own in _tables(replace(grouped, witness=None), census, rest.tolist()):
         within = replace(settings, exclude=tuple(r for r, g in excluded.items() if g == group))
         try:
-            apart[group] = fit_table(rows, formula, within, runner=own).fit
+            apart[group] = fit_table(rows, formula, within, runner=own, also=schema.columns).fit
         except DataError as error:
             refusals[group] = DataError(*error.sentences)  # without the frames that hold the rows
     groups = Groups(grouped, formula, settings, census, together, apart, refusals, excluded)
@@ -202,6 +203,29 @@ def fit_groups(
             msg("No group of {column} can be fitted.", column=by), *groups.refusal(0).sentences
         )
     return groups
+
+
+def _surveyed(
+    grouped: Grouped, formula: Formula, schema: Schema, settings: Settings
+) -> tuple[Grouped, Design | None, Census]:
+    """Count the groups, starting again if a pass shows a level typed in several cases.
+
+    Such levels are named from the whole table, so that every group has the same reference.
+    """
+    design = shared_design(grouped, formula, schema) if settings.error_kind == "classical" else None
+    read = Schema((grouped.by, *schema.columns))
+    names = [column.name for column in read.columns]
+    spelt = (
+        respelt(read, names, grouped.table, grouped.runner) if design and design.factors else read
+    )
+    if spelt == read:
+        work = partial(Census.of, by=grouped.by.name, schema=schema, design=design)
+        census = _census(grouped, work)
+        if (spelt := respelt(read, names, grouped.table, grouped.runner)) == read:
+            return grouped, design, census
+    by, columns = spelt.columns[0], spelt.columns[1:]
+    grouped = replace(grouped, by=by, columns=columns).watched()
+    return _surveyed(grouped, formula, replace(schema, columns=columns), settings)
 
 
 def _census(grouped: Grouped, work: "partial[Census]") -> Census:
@@ -225,7 +249,9 @@ def _census(grouped: Grouped, work: "partial[Census]") -> Census:
                 n=rows,
             )
         )
-    return census.in_order(list(Factor.of(by, keys, None).values) if by.levels else keys)
+    return census.in_order(
+        list(Factor.of(by, keys, None).values) if by.levels or by.numerals else keys
+    )
 
 
 def _groups_of_excluded(grouped: Grouped, census: Census, schema: Schema) -> dict[int, int]:

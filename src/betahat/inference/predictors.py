@@ -164,7 +164,7 @@ class Predictors:
 
     def _cell(self, name: str, value: object) -> Batch:
         table = open_table({name: [value]}, ReadOptions())
-        return next(table.batches([self.fit.design.schema[name]]))
+        return next(table.batches([self.fit.design.as_fitted(name)]))
 
     @staticmethod
     def _no_value(name: str) -> UsageError:

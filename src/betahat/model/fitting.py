@@ -13,7 +13,7 @@ from betahat.model.settings import Settings
 from betahat.passes.runner import Runner, Threads
 from betahat.passes.sample import Sample
 from betahat.passes.summing import solve_sample, watched
-from betahat.passes.survey import survey
+from betahat.passes.survey import respelt, survey
 from betahat.problems import DataError
 from betahat.table.base import Column, Table
 from betahat.table.names import resolve
@@ -46,6 +46,7 @@ def formula_for(
         named.id,
         table.source.frequency,
         table.row_names,
+        *table.beside,
     }
     others = [name for name in table.names if name not in roles and name not in reserved]
     return read_formula(text, partial(resolve, names=table.names), others)
@@ -55,24 +56,14 @@ def schema_for(
     table: Table, formula: Formula, settings: Settings, also: Sequence[Column] = ()
 ) -> Schema:
     """`settings` are resolved."""
-    needed = list(also)
-    if settings.cluster is not None:
-        needed.append(table.column_as_factor(settings.cluster))
-    if settings.order is not None:
-        needed.append(table.column(settings.order))
-        if needed[-1].kind == "text":
-            raise DataError(
-                msg(
-                    "{column} holds text, which gives no order in time. Use a number or a date.",
-                    column=settings.order,
-                )
-            )
     return Schema.of(
         table,
         formula,
         weights=settings.weights,
         frequency=settings.frequency,
-        also=needed,
+        cluster=settings.cluster,
+        order=settings.order,
+        also=also,
         exclude=tuple(map(int, settings.exclude)),
     )
 
@@ -100,6 +91,12 @@ def fit_table(
     design = survey(table, formula, schema_for(table, formula, settings, also), runner)
     solved = solve_sample(Sample(table, design, runner))
     require_excluded(design.schema, solved.tally)
+    if settings.cluster is not None:
+        design = solved.sample.design
+        schema = respelt(design.schema, [settings.cluster], table, runner)
+        solved = replace(
+            solved, sample=replace(solved.sample, design=replace(design, schema=schema))
+        )
     fit = Fit.of(solved.sample.design, solved.sums, solved.tally, settings.level, solved.solution)
     if settings.error_kind != "classical":
         fit = fit.with_covariance(robust_covariance(fit, solved.sample, settings))

@@ -18,12 +18,13 @@ from betahat.model.fit import Fit
 from betahat.model.reach import Reach, undo_of
 from betahat.passes.runner import map_pieces
 from betahat.problems import DataError, Finding, UsageError, note
-from betahat.table.base import Batch, ReadOptions, Table
+from betahat.table.base import Batch, Column, ReadOptions, Table
 from betahat.table.cells import as_frame
 from betahat.table.names import resolve
 from betahat.table.sources import open_table
 
 _PIECE_CELLS = 200_000
+_DAYS_A_YEAR = 365.2425
 _ROUNDING = 1 + 1e-5  # the fit takes decimals as typed, and a prediction as float64 holds them
 
 
@@ -39,7 +40,8 @@ class Predictor:
         if self._weights is not None:
             self._spelling[self._weights] = resolve(self._weights, table.names)
         self._columns = [
-            replace(schema[own], name=theirs) for own, theirs in self._spelling.items()
+            replace(_as_fitted(fit, reach, own), name=theirs)
+            for own, theirs in self._spelling.items()
         ]
         self._cautions = Cautions()
 
@@ -198,6 +200,16 @@ def point(
     return open_table(
         dict(zip(names, map(list, at.values()), strict=True)), options or ReadOptions()
     )
+
+
+def _as_fitted(fit: Fit, reach: Reach | None, name: str) -> Column:
+    """Where the fit set no century, a year of two digits is the one nearest its own dates."""
+    column = fit.design.as_fitted(name)
+    extent = reach.extents.get(name) if reach else None
+    if column.kind != "date" or column.reading.latest_year or extent is None:
+        return column
+    middle = 1970 + (extent.low + extent.high) / 2 / _DAYS_A_YEAR
+    return replace(column, reading=replace(column.reading, latest_year=int(middle) + 50))
 
 
 def _has(name: str | None, table: Table) -> bool:

@@ -22,9 +22,11 @@ from betahat.model.fit import Fit
 from betahat.passes.runner import Threads
 from betahat.passes.sample import Sample
 from betahat.passes.summing import SMALL_CELLS, Summed, finished, with_rank_settled
-from betahat.passes.survey import Levels, with_decimals
+from betahat.passes.survey import Levels, find_levels, with_decimals
 from betahat.problems import DataError, FormulaError
 from betahat.table.base import Table
+from betahat.table.conventions import rescaling
+from betahat.table.spelling import speller
 
 _SLICES = 3  # the rows cannot be read again, so start where rank can be decided
 
@@ -40,11 +42,10 @@ class Running:
     def of(table: Table, formula: Formula, schema: Schema) -> "Running":
         _refuse_learned(formula)
         variables = [node for node in formula.variables if schema.is_factor(node)]
-        runner, seen = Threads(), {node.label: frozenset[Level]() for node in variables}
+        runner, seen = Threads(), Levels({}, Tally()).seen
         if variables:
-            work = partial(Levels.of, schema=schema, names=list(seen))
-            found = runner.reduce(table, schema.columns, work, Levels.merge)
-            seen = dict(found.seen) if found else seen
+            found, schema = find_levels(table, schema, [node.label for node in variables], runner)
+            seen = found.seen
         factors = {
             node: Factor.of(schema[node.label], seen[node.label], None) for node in variables
         }
@@ -67,10 +68,15 @@ class Running:
             return Running(design, self.summed.merge(other.summed))
         mine, theirs = self.design, other.design
         kinds = [[(c.name, c.kind) for c in d.schema.columns] for d in (mine, theirs)]
+        units = ((c.reading.unit, theirs.schema[c.name].reading.unit) for c in mine.schema.columns)
         if (
             mine.formula != theirs.formula
             or kinds[0] != kinds[1]
             or mine.factors.keys() != theirs.factors.keys()
+            or any(
+                rescaling(its or "", own) != 0 or rescaling(own or "", its) != 0
+                for own, its in units
+            )
         ):
             raise DataError(
                 msg(
@@ -78,6 +84,8 @@ class Running:
                     "merged."
                 )
             )
+        theirs = replace(theirs, factors=_spelt_as(mine, theirs))
+        other = replace(other, design=theirs)
         factors = {
             node: Factor.of(
                 mine.schema[node.label], {*factor.values, *theirs.factors[node].values}, None
@@ -101,6 +109,18 @@ class Running:
         design = replace(whole, factors=factors, every_level=False)
         sums, solution = with_rank_settled(design, sums.take(_places(design, whole)))
         return Fit.of(design, sums, tally, level, solution)
+
+
+def _spelt_as(earlier: Design, later: Design) -> dict[Node, Factor]:
+    """Return the later factors, with each level spelt as the earlier rows have it."""
+    factors = dict(later.factors)
+    for node, factor in later.factors.items():
+        column = earlier.as_fitted(factor.column)
+        if column.kind == "text":
+            names = tuple(map(speller(column, column.levels), factor.levels))
+            if len(set(names)) == len(names):
+                factors[node] = Factor(factor.column, names, names)
+    return factors
 
 
 def _places(narrow: Design, wide: Design) -> Ints:

@@ -13,7 +13,17 @@ from betahat.model.estimates import strict
 from betahat.model.fit import Fit
 from betahat.model.reach import Reach
 from betahat.model.running import Running
-from betahat.model.stored import COVARIANCE, DECIMALS, DESIGN, REACH, SUMS, TALLY, by_name, optional
+from betahat.model.stored import (
+    COVARIANCE,
+    DECIMALS,
+    DESIGN,
+    REACH,
+    SUMS,
+    TALLY,
+    by_name,
+    optional,
+    upgrade_from_format_1,
+)
 from betahat.model.summary import summary
 from betahat.passes.summing import Summed
 from betahat.problems import BetahatError, ModelFileError
@@ -21,7 +31,7 @@ from betahat.version import __version__
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MODEL, _ACCUMULATOR = "betahat model", "betahat accumulator"
 _ENVELOPE = ("format", "format_version", "written_by", "sha256")
 
@@ -105,6 +115,8 @@ def _read(kind: str, path: PathLike, build: Callable[[dict[str, Any]], T], damag
             content = {key: value for key, value in whole.items() if key not in _ENVELOPE}
             if whole["format"] != kind or whole["sha256"] != _checksum(content):
                 raise ValueError
+            if version == 1:
+                upgrade_from_format_1(content)
             return build(content)
     except OSError as error:
         raise ModelFileError(

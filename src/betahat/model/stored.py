@@ -20,7 +20,7 @@ from betahat.formula.parse import parse_expression
 from betahat.formula.terms import Formula
 from betahat.model.covariance import Covariance
 from betahat.model.reach import Extent, Reach
-from betahat.table.base import Column
+from betahat.table.base import Column, Reading
 
 T = TypeVar("T")
 
@@ -130,6 +130,23 @@ REACH = _record(
     smearing=Codec(read=lambda stored: np.nan if stored is None else stored),
 )
 DECIMALS = _record(Decimals, {"largest": "largest", "places": "places"})
+_READING = _record(
+    Reading,
+    {
+        "missing": "missing",
+        "not_missing": "not_missing",
+        "flags": "flags",
+        "na": "na",
+        "decimal": "decimal",
+        "decimal_is_firm": "firm",
+        "unit": "unit",
+        "clock": "clock",
+        "date_order": "date_order",
+        "latest_year": "latest_year",
+        "any_case": "any_case",
+        "literal": "literal",
+    },
+)
 _COLUMN = _record(
     Column,
     {
@@ -140,7 +157,12 @@ _COLUMN = _record(
         "value_labels": "value_labels",
         "categorical": "categorical",
         "single_precision": "single_precision",
+        "hours": "hours",
+        "numerals": "numerals",
+        "spellings": "spellings",
+        "reading": "reading",
     },
+    reading=_READING,
 )
 _SCHEMA = _record(
     Schema,
@@ -182,3 +204,10 @@ def _read_design(stored: dict[str, Any]) -> Design:
 
 
 DESIGN = Codec(_write_design, _read_design)
+
+
+def upgrade_from_format_1(content: dict[str, Any]) -> None:
+    """Add what format 2 records of each column, so that new rows are read as they then were."""
+    reading = _READING.write(Reading(latest_year=2068, literal=True))
+    for column in content["design"]["schema"]["columns"]:
+        column.update(hours=False, numerals="", spellings=[], reading=reading)

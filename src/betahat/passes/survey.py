@@ -1,7 +1,12 @@
 """What must be known before the sums: levels, centres and scales, and how values are written."""
 
-from collections.abc import Mapping
+import operator
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
 
 from betahat.design.design import Design
 from betahat.design.evaluate import numbers
@@ -13,11 +18,13 @@ from betahat.engine.decimals import Decimals
 from betahat.formula.functions import LEARNED, degree_of, reference_of
 from betahat.formula.nodes import Node
 from betahat.formula.terms import MOST_COLUMNS, Formula
-from betahat.language import msg
+from betahat.language import Message, msg
 from betahat.passes.runner import Runner
 from betahat.passes.sample import Sample, on_usable_rows
 from betahat.problems import DataError
-from betahat.table.base import Batch, Table
+from betahat.table import remarks
+from betahat.table.base import Batch, Column, Labels, Table
+from betahat.table.spelling import usual_spellings, variants
 
 IDENTIFIER_SHARE = 0.8  # of the rows, beyond which a column's levels merely name them
 
@@ -29,17 +36,54 @@ def survey(table: Table, formula: Formula, schema: Schema, runner: Runner) -> De
     learning = [n for v in (formula.response, *formula.variables) for n in v.walk() if _passes(n)]
     if not variables and not learning:
         return design
-    names = list(dict.fromkeys(node.label for node in variables))
-    found = runner.reduce(
-        table, schema.columns, lambda b: Levels.of(b, schema, names), Levels.merge
-    )
-    found = found or Levels({}, Tally())
+    found, schema = find_levels(table, schema, [node.label for node in variables], runner)
     require_rows(found.tally)
-    design = replace(design, factors={node: found.factor(node, schema) for node in variables})
+    design = Design(formula, schema, {node: found.factor(node, schema) for node in variables})
     code_terms(formula, design.factors)  # refuses too wide a model before anything is learnt
     for node in dict.fromkeys(learning):
         design = _learn(Sample(table, design, runner, not found.tally.dropped), node)
     return design
+
+
+def find_levels(
+    table: Table, schema: Schema, names: Iterable[str], runner: Runner
+) -> "tuple[Levels, Schema]":
+    """Find the levels of those columns, and a schema that reads each level by one name."""
+    names = list(dict.fromkeys(names))
+    work = partial(Levels.of, schema=schema, names=names)
+    found = runner.reduce(table, schema.columns, work, Levels.merge)
+    found = found or Levels(dict.fromkeys(names, frozenset()), Tally())
+    texts = (name for name in names if schema[name].kind == "text")
+    mixed = [name for name in texts if variants(list(map(str, found.seen[name])))]
+    spelt = respelt(schema, mixed, table, runner)
+    return (found, schema) if spelt == schema else find_levels(table, spelt, names, runner)
+
+
+def respelt(schema: Schema, names: Iterable[str], table: Table, runner: Runner) -> Schema:
+    """Give one name to each level of those columns that is typed in several cases.
+
+    This takes a pass over a column, unless an earlier one has shown that there is no such level.
+    """
+    spelt = {name: _with_spellings(schema[name], table, runner) for name in names}
+    return replace(schema, columns=tuple(spelt.get(c.name, c) for c in schema.columns))
+
+
+def _with_spellings(column: Column, table: Table, runner: Runner) -> Column:
+    if column.kind != "text" or column.spellings or not column.reading.any_case:
+        return column
+    if (watch := table.noticed().get(column)) is not None and not watch.may_have_variants:
+        return column
+    counts = runner.reduce(table, [column], partial(_level_counts, name=column.name), operator.iadd)
+    return replace(column, spellings=usual_spellings(counts or {}))
+
+
+def _level_counts(batch: Batch, name: str) -> Counter[str]:
+    labels = batch.columns[name]
+    assert isinstance(labels, Labels)
+    counts = np.bincount(labels.codes + 1, minlength=len(labels.levels) + 1)[1:]
+    return Counter(
+        {labels.levels[code]: int(counts[code]) for code in np.flatnonzero(counts).tolist()}
+    )
 
 
 def require_rows(tally: Tally) -> None:
@@ -67,13 +111,13 @@ class Levels:
     def of(batch: Batch, schema: Schema, names: list[str]) -> "Levels":
         batch, tally = schema.clean(batch)
         seen = {name: frozenset(distinct(batch.columns[name])[0]) for name in names}
-        return Levels(seen, tally)._bounded()
+        return Levels(seen, tally)._bounded(schema)
 
     def merge(self, other: "Levels") -> "Levels":
         seen = {name: levels | other.seen[name] for name, levels in self.seen.items()}
         return Levels(seen, self.tally.merge(other.tally))._bounded()
 
-    def _bounded(self) -> "Levels":
+    def _bounded(self, schema: Schema | None = None) -> "Levels":
         for name, levels in self.seen.items():
             if len(levels) > MOST_COLUMNS:
                 raise DataError(
@@ -82,7 +126,8 @@ class Levels:
                         "identifier, leave it out of the formula; --id uses it to name rows.",
                         column=name,
                         limit=MOST_COLUMNS,
-                    )
+                    ),
+                    *(_as_number(schema[name]) if schema else ()),
                 )
         return self
 
@@ -100,17 +145,21 @@ class Levels:
                 )
             )
         if count >= n or (count > IDENTIFIER_SHARE * n and not variable.is_factor_call):
-            raise DataError(
-                msg(
-                    "{column} has {count:count} different values in {n:count} rows, so it is an "
-                    "identifier rather than a factor. Leave it out of the formula; --id uses it to "
-                    "name rows.",
-                    column=name,
-                    count=count,
-                    n=n,
-                )
+            identifier = msg(
+                "{column} has {count:count} different values in {n:count} rows, so it is an "
+                "identifier rather than a factor. Leave it out of the formula; --id uses it to "
+                "name rows.",
+                column=name,
+                count=count,
+                n=n,
             )
+            raise DataError(identifier, *_as_number(schema[name]))
         return factor
+
+
+def _as_number(column: Column) -> tuple[Message, ...]:
+    """Return the way out for a measurement that only its leading zeros made a factor."""
+    return remarks.padded(column.name).sentences if column.numerals == "padded" else ()
 
 
 def _passes(node: Node) -> int:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -16,12 +16,33 @@ from betahat.table.progress import reported
 if TYPE_CHECKING:
     import polars as pl
 
+    from betahat.table.keys import Ranks
     from betahat.table.watch import Noticed
 
 BATCH_ROWS = 262_144
 _PIECE_CELLS = 250_000
 
 Kind = Literal["number", "boolean", "date", "text"]
+# Why numbers are kept as written: they have leading zeros, or floats would merge some of them.
+Numerals = Literal["", "padded", "exact"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a column was read, which a model remembers for its new rows. None is not known."""
+
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    flags: str | None = None
+    na: str | None = None
+    decimal: str | None = None
+    firm: bool = False  # the mark was given, or the column has thousands grouped by the other one
+    unit: str | None = None  # empty for bare numbers
+    clock: str | None = None
+    date_order: str | None = None
+    latest_year: int | None = None
+    any_case: bool = False  # a word in another letter case is the same level
+    literal: bool = False  # 1,2 and 1.200 are numbers as they stand, whatever cells are beside them
 
 
 @dataclass(frozen=True)
@@ -34,6 +55,14 @@ class Column:
     categorical: bool = False  # numbers that a formula takes as a factor unless told otherwise
     single_precision: bool = False  # stored as float32
     hours: bool = False  # numbers that are clock times or durations
+    numerals: Numerals = ""
+    spellings: tuple[str, ...] = ()  # the names of the levels that are typed in several cases
+    reading: Reading = field(default=Reading(), compare=False)
+    ranks: "Ranks | None" = field(default=None, compare=False)  # read in place of exact numerals
+
+    def as_numbers(self) -> "Column":
+        """Return the column as arithmetic takes it: 007 is then 7, though it looks like a code."""
+        return replace(self, kind="number", numerals="") if self.numerals == "padded" else self
 
 
 @dataclass(frozen=True)
@@ -127,6 +156,8 @@ class ReadOptions:
     totals: str | None = None  # "drop" or "keep" a last row that looks like totals
     text: tuple[str, ...] = ()  # columns that are text, whatever they look like
     na: str | None = None  # "missing" or "level": NA in text columns alone
+    flags: str | None = None  # "ignore" a flag such as the p of 4.5 p, or count its cell "missing"
+    latest_year: int | None = None  # the last that a year of two digits can stand for
 
 
 class Table(ABC):
@@ -139,14 +170,19 @@ class Table(ABC):
     borrowed: bool = False
     # A first column without a heading, as R and pandas write. It is no variable: `.` skips it.
     row_names: str | None = None
+    beside: tuple[str, ...] = ()  # sparse columns that stand apart from the table: `.` skips them
 
     @abstractmethod
     def column(self, name: str) -> Column:
         """What the column of exactly this name holds. May refuse, so ask only for those in use."""
 
     def column_as_factor(self, name: str) -> Column:
-        """The same for a column wanted as a factor, where text among numbers is no mistake."""
+        """Return the column as a factor or a key, whose distinct cells must stay distinct."""
         return self.column(name)
+
+    def column_as_order(self, name: str) -> Column:
+        """Return the column as one that sorts the rows: by rank, where floats would make ties."""
+        return self.column(name).as_numbers()
 
     @abstractmethod
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import time, timedelta
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,25 @@ from betahat.table.times import written_duration
 # number, to which no decimal convention applies, or an NA in quotes.
 EXACT = "\ufdd0"
 
+FLAGS = "bcdefnprsuz"  # the letters that Eurostat puts after a figure, in this order
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "none", "missing", "\\n"}
     | {".", "..", "...", "…", "-", "--", "–", "—", "?"}
+    # Eurostat's colon, with any flags after it.
+    | {
+        f": {first}{second}".strip()
+        for first in ("", *FLAGS)
+        for second in ("", *FLAGS)
+        if first <= second
+    }
+    | {": @c", ": @n", ": m"}
 )
 # As spreadsheets write them in English, Spanish, Catalan and Danish.
 TRUTH = dict.fromkeys(("true", "verdadero", "cert", "vertader", "sand"), 1.0) | dict.fromkeys(
     ("false", "falso", "fals", "falsk"), 0.0
 )
 ERROR = re.compile(r"#[¡¿]?[^\W\d_]{3}[\w/.]*[!?]|#(N/A|N/D|I/T|NV)|#{3,}|Err:\d{3}")
+DITTO = re.compile(r"""[-–—]* ?(["“”„″〃»]|''|,,|\|\|) ?[-–—]*""")
 
 _TIDY = rf"^\w([^{EXACT}]*[\w.)])?$"
 _MANY_LEVELS = 1000  # fewer are quicker to look at one by one
@@ -123,7 +134,7 @@ def as_labels(cells: Cells) -> Labels:
 def from_objects(values: Sequence[Any]) -> Cells:
     """Python values of any mixture of types, with None or NaN for missing."""
     types = set(map(type, values)) - {type(None)}
-    if types <= {float} or types == {float, int}:
+    if types <= {float}:
         return np.array(values, dtype=np.float64)
     if types in ({str}, {bool}, {time}):
         return pl.Series(values)
@@ -135,8 +146,20 @@ def from_objects(values: Sequence[Any]) -> Cells:
     if types == {int} and all(value is None or abs(value) < 2**63 for value in values):
         return pl.Series(values, dtype=pl.Int64)
     if bool not in types and all(issubclass(kind, Real | Decimal) for kind in types):
-        return np.array([np.nan if value is None else float(value) for value in values])
+        return _from_numbers(values)
     return pl.Series(list(map(_written, values)), dtype=pl.String)
+
+
+def _from_numbers(values: Sequence[Any]) -> Cells:
+    """Return floats, unless they would lose the last digits of whole numbers."""
+    with suppress(OverflowError):
+        floats = np.array(values, dtype=np.float64)
+        large = np.flatnonzero(np.abs(floats) >= 2.0**53).tolist()
+        if not any(isinstance(values[at], Integral | Decimal) for at in large):
+            return floats
+    text = pl.Series(list(map(_written, values)), dtype=pl.String)
+    whole = text.str.strip_prefix(EXACT).cast(pl.Int128, strict=False)
+    return whole if whole.null_count() == text.null_count() else text
 
 
 def _written(value: object) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate
 from typing import Any
 
@@ -10,8 +10,12 @@ import polars as pl
 from dask.delayed import delayed
 
 from betahat.problems import BetahatError, Finding
+from betahat.table import remarks
 from betahat.table.base import Batch, Column, ReadOptions, Table
+from betahat.table.conventions import Convention
+from betahat.table.keys import Spellings, ranked
 from betahat.table.objects import open_object
+from betahat.table.reader import Reader
 from betahat.table.watch import Noticed
 
 
@@ -31,6 +35,27 @@ class DaskTable(Table):
         if isinstance(guess, BetahatError):
             raise guess
         return guess or self._empty.column(name)
+
+    def column_as_factor(self, name: str) -> Column:
+        column = self.column(name)
+        as_text = replace(column, kind="text", hours=False)
+        if column.hours or column.kind != "number":
+            return as_text if column.hours else column
+        numerals = self._spellings(column).numerals
+        return replace(as_text, numerals=numerals) if numerals else column
+
+    def column_as_order(self, name: str) -> Column:
+        column = self.column(name).as_numbers()
+        if column.kind != "number" or column.hours:
+            return column
+        tables = (_reader(self._compute(part), self._options) for part in self._parts)
+        lots = (block.cells[name] for table in tables for block in table.blocks([name], {}))
+        return ranked(column, self._spellings(column), lots, column.reading.decimal or ".")
+
+    def _spellings(self, column: Column) -> Spellings:
+        work = partial(_spellings, column=column, options=self._options)
+        seen = self._compute(delayed(list)([delayed(work)(part) for part in self._parts]))
+        return reduce(Spellings.merge, seen, Spellings())
 
     def lazy_pieces(self) -> list[Any]:
         piece = partial(_Partition, options=self._options)
@@ -52,12 +77,16 @@ class DaskTable(Table):
     def sample(self, columns: Sequence[Column], rows: int) -> None:
         """None, so that no rows travel."""
 
+    def noticed(self) -> Noticed:
+        return self._noticed
+
     def take_note(self, noticed: Noticed) -> None:
         self._noticed = noticed | self._noticed
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
         watches = (self._noticed[column] for column in columns if column in self._noticed)
-        return tuple(finding for watch in watches for finding in watch.findings(self._options))
+        found = [finding for watch in watches for finding in watch.findings(self._options)]
+        return (*(note for c in columns for note in remarks.about(c, Convention())), *found)
 
 
 class _Partition(Table):
@@ -77,6 +106,16 @@ class _Partition(Table):
 
     def noticed(self) -> Noticed:
         return self._table.noticed()
+
+
+def _reader(frame: Any, options: ReadOptions) -> Reader:
+    table = open_object(frame, options)
+    assert isinstance(table, Reader)
+    return table
+
+
+def _spellings(frame: Any, column: Column, options: ReadOptions) -> Spellings:
+    return _reader(frame, options).spellings(column)
 
 
 def _survey(frame: Any, options: ReadOptions) -> tuple[int, dict[str, Column | BetahatError]]:

@@ -1,6 +1,8 @@
 """Dates written as text, read as days since 1970-01-01."""
 
 import re
+from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -9,7 +11,11 @@ from betahat.arrays import Floats
 
 ORDERS = ("dmy", "mdy", "ymd")
 SECONDS_A_DAY = 86_400
-_FIRST_YEAR_OF_1900S = 69  # for years of two digits, as POSIX has it
+LATEST_YEAR = 2068  # that two digits stand for, as POSIX has it
+# Such years are as likely births in the last century as due dates in this one.
+DOUBTFUL_YEARS = range(40, 69)
+FIRST_DOUBTFUL_DAY = 25_566  # the eve of 2040
+_WIDE_GAP = 15  # years
 
 _MONTH_NAMES = (
     "january enero gener januar",
@@ -38,6 +44,47 @@ _PATTERN = (
     r"(?:[:.](?P<second>[0-6][0-9](?:\.[0-9]+)?))? ?(?P<half>am|pm)?"
     r" ?(?:z|utc|(?P<zone>[+-][0-9]{2}):?(?P<zone_minute>[0-9]{2})?)?)?$"
 )
+_YEAR, _NAME = "(?P<year>(?:1[6-9]|2[01])[0-9]{2})", "(?P<month>[a-zç]{3,10})"
+_SHORT_MONTH = rf"^{_NAME}\.?[-/ '’]{{1,2}}(?P<year>[0-9]{{2}})$"
+_PERIODS = (
+    rf"^{_YEAR}(?:[-/]|[- ]?m)(?P<month>0?[1-9]|1[0-2])$",
+    rf"^(?P<month>0?[1-9]|1[0-2])[-/]{_YEAR}$",
+    rf"^{_YEAR}[-/ ]?{_NAME}\.?$",
+    rf"^{_NAME}\.?(?: del? |[-/, ]{{0,2}}){_YEAR}$",
+    _SHORT_MONTH,
+    rf"^{_YEAR}[-/ .:]?[qkt](?P<quarter>[1-4])$",
+    rf"^[qkt](?P<quarter>[1-4])[-/ ]?{_YEAR}$",
+    rf"^(?P<quarter>[1-4])(?:[qkt]|\. kvartal)[-/ ]?{_YEAR}$",
+)
+
+
+def is_period(cell: str) -> bool:
+    """Tell whether a cell has the shape of a month or a quarter."""
+    matches = (re.match(pattern, cell.lower()) for pattern in _PERIODS)
+    months = (found.groupdict().get("month", "1") for found in matches if found)
+    return any(month.isdigit() or month in _MONTHS for month in months)
+
+
+def are_periods(cells: Collection[str]) -> bool:
+    """Tell whether a column's distinct cells are months or quarters, and do not only look so."""
+
+    def matching(pattern: str) -> list[tuple[str, ...]]:
+        return [found.groups() for cell in cells if (found := re.match(pattern, cell.lower()))]
+
+    if 2 * sum(map(is_period, cells)) <= len(cells):
+        return False
+    if spans := matching("^([0-9]{4})[-/]([0-9]{2})$"):  # seasons, such as 2010-11 and 2011-12
+        lengths = {(int(end) - int(start)) % 100 for start, end in spans}
+        ends = [int(end) for _, end in spans]
+        if 0 < min(lengths) <= max(lengths) <= 10 and (len(lengths) == 1 or max(ends) > 12):
+            return False
+    if terms := matching("^[0-9]{4}[-/]([1-4])$") + matching("^([1-4])[-/][0-9]{4}$"):
+        return len(terms) < len(cells)  # 2022-1 and 2022-2 may be terms or quarters
+    if named := matching(_SHORT_MONTH):  # Jan-22 may be a day
+        years = {int(year) for _, year in named}
+        series = max(years) - min(years) < len(years) < 28 and len(named) >= 1.5 * len(years)
+        return series or not years <= set(range(1, 32))
+    return True
 
 
 def is_date(cell: str) -> bool:
@@ -53,17 +100,81 @@ def is_date(cell: str) -> bool:
     return has_year and small[0] <= 12 and small[1] <= 31 and found["between"] != " "
 
 
-def possible_orders(cells: pl.Series) -> tuple[str, ...]:
-    """The orders under which the most cells are dates."""
-    # Only with hyphens does anyone put a year of two digits first.
-    orders = ORDERS if cells.str.contains(r"^\s*[0-9]{2}-[0-9]{2}-").any() else ORDERS[:2]
+def need_conventions(cells: pl.Series) -> bool:
+    """Tell whether any cell may be a date that does not start with its full year."""
+    return bool((cells.str.contains("[0-9]") & ~cells.str.contains(r"^\s*[0-9]{4}")).any())
+
+
+def possible_orders(cells: pl.Series, expected: str | None = None) -> tuple[str, ...]:
+    """Return the orders under which the most cells are dates."""
+    # Only with hyphens does anyone put a year of two digits first, unless that is expected.
+    between = "[-/.]" if expected == "ymd" else "-"
+    short = cells.str.contains(
+        rf"^\s*[0-9]{{2}}{between}[0-9]{{1,2}}{between}[0-9]{{1,2}}(?:$|[^0-9])"
+    )
+    orders = ORDERS if short.any() else ORDERS[:2]
     counts = [np.isfinite(read_dates(cells, order)).sum() for order in orders]
     return tuple(order for order, count in zip(orders, counts, strict=True) if count == max(counts))
 
 
-def read_dates(cells: pl.Series, order: str) -> Floats:
-    """NaN for every cell that is not a date. A full year in front, or a month's name, overrules."""
-    parts = cells.str.strip_chars().str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
+def short_years(cells: pl.Series, order: str) -> set[int]:
+    """Return the years that are written with two digits."""
+    years = _fields(cells, order)[0]
+    return set(years[years < 100].astype(int).tolist())
+
+
+def full_year(year: int, latest: int) -> int:
+    return latest - (latest - year) % 100
+
+
+def latest_year(short: Collection[int]) -> int | None:
+    """Return the end of the hundred years that have these in their middle, or None if in doubt.
+
+    Years on both sides of POSIX's pivot are taken to lie together: 44 to 91 is one lifetime.
+    """
+    years = sorted(short)
+    latest = LATEST_YEAR
+    if any(year in DOUBTFUL_YEARS for year in years):
+        gaps = sorted((b - a, a) for a, b in pairwise([*years, years[0] + 100]))
+        (widest, last), others = gaps[-1], [gap for gap, _ in gaps[:-1]]
+        if years[-1] < DOUBTFUL_YEARS.stop or widest < max(_WIDE_GAP, 1.5 * max(others)):
+            return None
+        latest = full_year(last, LATEST_YEAR)
+    first = min(full_year(year, latest) for year in years)
+    return (first + max(full_year(year, latest) for year in years)) // 2 + 50
+
+
+def read_dates(cells: pl.Series, order: str, latest: int = LATEST_YEAR) -> Floats:
+    """Return each cell's days, or NaN. A month or a quarter is its first day."""
+    year, month, day, part = _fields(cells, order)
+    year = np.where(year < 100, latest - (latest - year) % 100, year)
+    days: Floats = _days(year, month, day) + part
+    return days
+
+
+def _fields(cells: pl.Series, order: str) -> Floats:
+    """Return rows of years as written, months, days and parts of a day.
+
+    A full year in front, or a month's name, overrules the order.
+    """
+    text = cells.str.strip_chars().str.to_lowercase()
+    fields = _day_fields(text, order)
+    for pattern in _PERIODS:
+        rest = np.flatnonzero(np.isnan(fields[1]) & text.is_not_null().to_numpy())
+        if not len(rest):
+            break
+        parts = text.gather(rest).str.extract_groups(pattern).struct.unnest()
+        step, part = (3, "quarter") if "quarter" in parts else (1, "month")
+        month = (
+            parts[part].replace(_MONTHS).cast(pl.Float64, strict=False).to_numpy() - 1
+        ) * step + 1
+        year = np.where(np.isnan(month), np.nan, parts["year"].cast(pl.Float64).to_numpy())
+        fields[:, rest] = year, month, np.ones(len(rest)), np.zeros(len(rest))
+    return fields
+
+
+def _day_fields(text: pl.Series, order: str) -> Floats:
+    parts = text.str.extract_groups(_PATTERN).struct.unnest()
 
     def number(name: str, absent: float = np.nan) -> Floats:
         part = parts[name].replace(_MONTHS) if name in "ab" else parts[name]
@@ -77,15 +188,14 @@ def read_dates(cells: pl.Series, order: str) -> Floats:
     year_first = has("a", "[0-9]{4}") | ((order == "ymd") & ~has("c", "[0-9]{4}") & ~named_first)
     month_first = ~year_first & (named_first | ((order == "mdy") & ~named_second))
     year = np.where(year_first, a, np.where(has("c", "[0-9]{2}"), c, np.nan))
-    year += np.select([year < _FIRST_YEAR_OF_1900S, year < 100], [2000, 1900], 0)
     day = np.select([year_first, month_first], [c, b], a)
-    days = _days(year, np.where(month_first, a, b), day)
 
     hour = number("hour", 0)
     hour = np.where(has("half", "m"), hour % 12 + 12 * has("half", "pm"), hour)
     zone = number("zone", 0) * 60 + number("zone_minute", 0) * (1 - 2 * has("zone", "-"))
     seconds = (hour * 60 + number("minute", 0) - zone) * 60 + number("second", 0)
-    return np.where(hour <= 24, days + seconds / SECONDS_A_DAY, np.nan)
+    part = np.where(hour <= 24, seconds / SECONDS_A_DAY, np.nan)
+    return np.array([year, np.where(month_first, a, b), day, part])
 
 
 def _days(year: Floats, month: Floats, day: Floats) -> Floats:

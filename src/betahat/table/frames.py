@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from betahat.arrays import Ints
-from betahat.table.base import BATCH_ROWS, Batch, Column, ReadOptions, Source, Values
+from betahat.table.base import BATCH_ROWS, Batch, Column, Reading, ReadOptions, Source, Values
 from betahat.table.cells import Block, Cells, is_text
 from betahat.table.reader import Numeric, Reader
 
@@ -42,7 +42,7 @@ class MemoryTable(Reader):
         super().__init__(names, source, options)
         self.rows, self.height = rows, len(rows)
         self._cells: dict[str, Cells] = {}
-        self._parsed: dict[Column, Values] = {}
+        self._parsed: dict[tuple[Column, Reading], Values] = {}
 
     @abstractmethod
     def load(self, key: str) -> Cells:
@@ -77,14 +77,15 @@ class MemoryTable(Reader):
         return Batch(self.rows[part], {column.name: self._part(column, part) for column in columns})
 
     def _part(self, column: Column, part: slice) -> Values:
-        if column not in self._parsed:
+        asked = column, column.reading
+        if asked not in self._parsed:
             name = self.column(column.name).name
             cells = self.cells(name)
             if len(self.rows) > SAMPLE_ROWS and column.kind != "text" and not is_text(cells):
                 return self.convert(column, self._block([name], part))
             # Text is costly to read, so it is read once for all passes, as is any short column.
-            self._parsed[column] = self.convert(column, Block(self.rows, {name: cells}))
-        return self._parsed[column][part]
+            self._parsed[asked] = self.convert(column, Block(self.rows, {name: cells}))
+        return self._parsed[asked][part]
 
 
 class FrameTable(MemoryTable):

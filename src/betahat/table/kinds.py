@@ -10,7 +10,8 @@ import polars as pl
 from betahat.table.base import Column, Kind, Labels
 from betahat.table.cells import ERROR, TRUTH, Cells, as_series, tidy
 from betahat.table.dates import is_date
-from betahat.table.numbers import is_number
+from betahat.table.keys import are_padded
+from betahat.table.numbers import are_flagged, is_number
 from betahat.table.times import are_ratios, is_stored_time, is_time
 
 SAMPLE = 1_000
@@ -82,8 +83,16 @@ def guess_column(name: str, counts: Counter[str], markers: frozenset[str]) -> Co
     if are_ratios(cells):
         return Column(name, "text")
     kind = _commonest_kind(counts, markers)
+    if kind == "text" and are_flagged(cells):
+        kind = "number"
+    if kind == "number" and are_padded(cells) and not _have_decimals(cells):
+        return Column(name, "text", numerals="padded")
     hours = kind == "number" and sum(map(is_time, cells)) > sum(map(is_number, cells - {"0"}))
     return Column(name, kind, hours=hours)
+
+
+def _have_decimals(cells: Iterable[str]) -> bool:
+    return any(is_number(cell) and not cell.lstrip("-").isdigit() for cell in cells)
 
 
 def _commonest_kind(counts: Counter[str], markers: frozenset[str]) -> Kind:

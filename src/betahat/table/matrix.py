@@ -78,6 +78,20 @@ class _MatrixBatch(Batch):
         return self.columns.finite()
 
 
+def _without_codes(batch: Batch, columns: Sequence[Column]) -> Batch:
+    """Make gaps of the codes that a model's own rows counted as missing."""
+    if not any(column.reading.missing for column in columns):
+        return batch
+    from betahat.table.convert import code_values
+
+    values = {}
+    for column in columns:
+        cells = np.asarray(batch.columns[column.name])
+        codes = code_values(column.reading.missing, column.reading.decimal or ".")
+        values[column.name] = np.where(np.isin(cells, codes), np.nan, cells)
+    return Batch(batch.rows, values)
+
+
 class MatrixTable(Table):
     def __init__(
         self, x: np.ndarray, names: Sequence[str], others: Mapping[str, np.ndarray]
@@ -101,7 +115,7 @@ class MatrixTable(Table):
         # An even number of equal batches keeps two threads equally busy.
         rows = -(-height // (count + count % 2) // 512) * 512 if count > 1 else max(1, height)
         for start in range(0, height, rows):
-            yield self._batch(slice(start, start + rows))
+            yield _without_codes(self._batch(slice(start, start + rows)), columns)
 
     def sample(self, columns: Sequence[Column], rows: int) -> Batch:
         return self._batch(slice(None, None, max(1, len(self._x) // rows)))

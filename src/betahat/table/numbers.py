@@ -1,13 +1,14 @@
 """Numbers as people write them: either decimal mark, grouped thousands, currency and percent."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from betahat.arrays import Floats, Mask
-from betahat.table.cells import EXACT
+from betahat.table.cells import EXACT, FLAGS
 
 _SPELLINGS = {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
 _TRANSLATION = str.maketrans(_SPELLINGS)
@@ -15,6 +16,9 @@ _CURRENCY = r"US\$|R\$|[$€£¥₹₩₽₺]|[kK]r\.?|DKK|SEK|NOK|EUR|USD|GBP|C
 _BEFORE, _AFTER = rf"^([+-]?)(?:{_CURRENCY}) *", rf"(?:,-)? *(?:{_CURRENCY}|%)$|,-$"
 _UNIT = rf"({_CURRENCY}|%)"
 _GROUPING = {".": "[, ']", ",": "[. ']"}
+_LETTERS = "".join(f"{letter}?" for letter in FLAGS) + "(?:@[CN])?"
+_FLAG = rf"([0-9])(?:\s+{_LETTERS}|\s*(?:\({_LETTERS}\)|\[{_LETTERS}\]|\*{{1,3}}|†))\s*$"
+_MOST_BOXES, _MOST_DOSES = 20, 5
 
 
 def _grammar(mark: str, group: str) -> str:
@@ -118,6 +122,56 @@ def two_readings(cells: pl.Series, marks: str) -> Mask:
 def units(cells: pl.Series) -> pl.Series:
     """The currency or percent sign of each cell, or an empty text."""
     return cells.str.extract(_UNIT).str.to_lowercase().str.strip_suffix(".").fill_null("")
+
+
+def hundreds(cells: pl.Series) -> int:
+    """Count the distinct whole numbers of three digits, less the usual codes for a gap."""
+    bare = _bare(cells.unique())
+    return int(
+        (bare.str.contains("^[+-]?[1-9][0-9]{2}$") & ~bare.str.contains("99[7-9]|888")).sum()
+    )
+
+
+def is_flagged(cell: str) -> bool:
+    """Tell whether a cell is a number with a footnote's mark, such as 4.5 p or 4.5*."""
+    return not is_number(cell) and is_number(re.sub(_FLAG, r"\1", cell))
+
+
+def unflagged(cells: pl.Series) -> pl.Series:
+    return cells.str.replace(_FLAG, "${1}")
+
+
+def are_flagged(cells: Collection[str]) -> bool:
+    """Tell whether a column's distinct cells are numbers of which some have flags."""
+    flagged = list(filter(is_flagged, cells))
+    endings = {cell.rpartition(" ")[2] for cell in cells}
+    if not flagged or (len(cells) <= _MOST_DOSES and endings in ({"s"}, {"d"})):
+        return False  # a few spans of seconds or days are levels
+    return len(flagged) + sum(map(is_number, cells)) >= 0.9 * len(cells)
+
+
+def may_be_lists(cells: pl.Series, *, strictly: bool = False) -> bool:
+    """Tell whether cells such as 1, "1,2" and "1,2,3" may list the boxes that were ticked.
+
+    `strictly` also wants what decimals hardly have: each listed box is also ticked alone.
+    """
+    distinct = cells.filter(cells.str.contains("[0-9]")).unique().str.strip_prefix(EXACT)
+    if not distinct.str.contains(r"^\s*-?[0-9]+\s*$|^\s*[1-9][0-9]?(, ?[1-9][0-9]?)+\s*$").all():
+        return False
+    answers = [[int(part) for part in cell.split(",")] for cell in distinct]
+    lists = [boxes for boxes in answers if boxes[1:]]
+    alone = {boxes[0] for boxes in answers if not boxes[1:]}
+    if any(boxes[2:] for boxes in lists):
+        return True
+    if not lists or any(
+        first == second or max(first, second) > _MOST_BOXES for first, second in lists
+    ):
+        return False
+    if all(second == 5 for _, second in lists):
+        return False  # halves
+    if len(lists) > 1 and all(alone.issuperset(boxes) for boxes in lists):
+        return True
+    return not strictly and bool(alone) and all(first < second for first, second in lists)
 
 
 def read_numbers(cells: pl.Series, mark: str) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -14,6 +14,7 @@ from betahat.language import Message
 from betahat.problems import BetahatError, DataChangedError, Finding
 from betahat.table.base import Column, Labels, Source, Table, Values
 from betahat.table.dates import SECONDS_A_DAY
+from betahat.table.spelling import usual_spellings
 
 FIRST_ROWS, BINS = 8, 12
 COUNTED_LEVELS, SHOWN_LEVELS = 10_000, 30
@@ -140,6 +141,13 @@ class _Tally:
         return _iso_date(value) if self.column.kind == "date" else value
 
     @property
+    def respelt(self) -> Column:
+        """The column with one name for each level that is typed in several cases."""
+        if self.column.kind != "text" or not self.column.reading.any_case:
+            return self.column
+        return replace(self.column, spellings=usual_spellings(self.counts))
+
+    @property
     def has_range(self) -> bool:
         return self.low <= self.high and not self.counts
 
@@ -184,6 +192,9 @@ def peek(table: Table) -> Peek:
         n += len(batch)
         first_rows += map(int, batch.rows[: FIRST_ROWS - len(first_rows)])
     tallies = _tally(table, columns, problems.__setitem__)
+    spelt = [tally.respelt for tally in tallies]
+    if any(column.spellings for column in spelt):
+        tallies = _tally(table, spelt, problems.__setitem__)
     ranged = [tally for tally in tallies if tally.has_range]
     for batch in table.whole_pass([tally.column for tally in ranged]) if ranged else ():
         for tally in ranged:

@@ -1,6 +1,5 @@
 """The part that all readers share: from blocks of raw cells to columns, batches and findings."""
 
-import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -15,13 +14,21 @@ import polars as pl
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import BetahatError, DataError, Finding
-from betahat.table import dates, numbers, remarks, times
-from betahat.table.base import Batch, Column, Kind, ReadOptions, Source, Table, Values, joined
+from betahat.table import conventions, dates, numbers, remarks, times
+from betahat.table.base import (
+    Batch,
+    Column,
+    Kind,
+    Reading,
+    ReadOptions,
+    Source,
+    Table,
+    Values,
+    joined,
+)
 from betahat.table.cells import (
-    EXACT,
     Block,
     Cells,
-    as_labels,
     as_series,
     as_text,
     is_text,
@@ -29,8 +36,10 @@ from betahat.table.cells import (
     moved,
     tidy,
 )
-from betahat.table.convert import Convention, Conversion
-from betahat.table.kinds import guess_column, stored_column, tally
+from betahat.table.conventions import BOTH_MARKS, FRACTION, HOURS, Convention, Marks, with_fitted
+from betahat.table.convert import Conversion
+from betahat.table.keys import Spellings, are_plain_integers, ranked
+from betahat.table.kinds import SAMPLE, guess_column, stored_column, tally
 from betahat.table.names import distinct, resolve
 from betahat.table.numbers import Evidence
 from betahat.table.scratch import Scratch
@@ -41,12 +50,19 @@ from betahat.table.watch import Noticed, Watch
 Numeric = Mapping[str, Convention]
 Blocks = Callable[[Sequence[str], Numeric], Iterable[Block]]
 
-_TWO_LETTERS = re.compile("[A-Z]{2}")
-_UNSETTLED = Convention(doubt=".,")
+_UNKNOWN = Reading()
+_POSTCODE = "^[1-9][0-9]{4}$"
 
 
 def ends_and_middle(places: range) -> list[int]:
     return sorted({*places[:1], *places[len(places) // 2 :][:1], *places[-1:]})
+
+
+def _may_be_codes(text: pl.Series, seen: Evidence) -> bool:
+    """Tell whether the marks are those of "1,2" or of 1.1 beside 1.10, which are no decimals."""
+    if seen.commas:
+        return numbers.may_be_lists(text)
+    return Spellings.of(text.head(SAMPLE), ".").has_twins
 
 
 class Reader(Table):
@@ -63,7 +79,10 @@ class Reader(Table):
         self.notes: list[Finding] = []
         self.declared: dict[str, Column] = {}
         self._guessed: dict[str, Column] = {}
-        self._conventions: dict[tuple[str, Kind], Convention] = {}
+        self._conventions: dict[tuple[str, Kind, Reading], Convention] = {}
+        self._readings: dict[str, Reading] = {}
+        self._as_factor: dict[str, Column] = {}
+        self._periods: set[str] = set()
         self._watches: Noticed = {}
         self.from_text: set[str] = set()
         # The columns whose numbers a workbook shows as percentages, so that 3% is held as 0.03.
@@ -103,7 +122,7 @@ class Reader(Table):
     def column(self, name: str) -> Column:
         if name in self._repeated or name not in self._known:
             resolve(name, self.names)
-        return self.guessed(name)
+        return replace(self.guessed(name), reading=self.reading(name))
 
     @cached_property
     def _known(self) -> frozenset[str]:
@@ -113,7 +132,7 @@ class Reader(Table):
         """Like `column`, by a name from `keys`, which tell a repeated heading apart."""
         if key not in self._guessed:
             column = self.declared.get(key) or self._guess(key)
-            if key in self._forced and column.kind != "text":
+            if key in self._forced and (column.kind != "text" or column.numerals):
                 column = Column(key, "text", column.label)
             self._guessed[key] = column
         return self._guessed[key]
@@ -135,66 +154,134 @@ class Reader(Table):
                 return stored
             self.from_text.add(key)
             if not counts and isinstance(cells, pl.Series) and numbers.all_simple(cells):
-                return Column(key, "number")
+                return self._guess_simple(key, cells)
             counts += tally(cells, self._markers)
             if len(counts) > 1:
                 break
+        if 2 * sum(dates.is_period(tidy(cell)) for cell in counts) > len(counts):
+            every = set(map(tidy, conventions.distinct_cells(self.samples(key))))
+            if dates.are_periods({cell for cell in every if cell.lower() not in self._markers}):
+                self._periods.add(key)
+                return Column(key, "date")
         return guess_column(key, counts, self._markers)
 
+    def _guess_simple(self, key: str, cells: pl.Series) -> Column:
+        """Guess a column whose first lot holds only plain numbers, which may still be codes."""
+        if cells.str.contains(_POSTCODE).all():  # those with a zero in front may come later
+            cells = conventions.distinct_cells(self.samples(key))
+        padded = cells.filter(cells.str.contains("^0[0-9]+$")).head(100)
+        if padded.is_empty():
+            return Column(key, "number")
+        return guess_column(
+            key, tally(cells, self._markers) + tally(padded, self._markers), self._markers
+        )
+
     def column_as_factor(self, name: str) -> Column:
-        column = self.column(name)
-        if column.hours:
-            return replace(column, kind="text", hours=False)
-        if column.kind == "text" or name not in self.from_text:
-            return column
+        if name not in self._as_factor:
+            self._as_factor[name] = self._key(self.column(name))
+        return self._as_factor[name]
+
+    def _key(self, column: Column) -> Column:
+        as_text = replace(column, kind="text", hours=False)
+        if column.kind == "text" or column.hours or column.name in self._periods:
+            return as_text
         try:
-            for _ in self.read([column]):
+            if column.kind == "number":
+                numerals = self.spellings(column).numerals
+                return replace(as_text, numerals=numerals) if numerals else column
+            for _ in self.read([column]) if column.name in self.from_text else ():
                 pass
         except BetahatError:
-            return replace(column, kind="text")
+            return as_text  # other text among numbers or dates is a level like them
         return column
 
-    def convention(self, key: str, kind: Kind) -> Convention:
-        if (key, kind) not in self._conventions:
-            self._conventions[key, kind] = self._settle(key, kind)
-        return self._conventions[key, kind]
+    def spellings(self, column: Column) -> Spellings:
+        """Go over a column of numbers to see how they are written, refusing any other cell."""
+        key, seen = column.name, Spellings()
+        sample = next(self.samples(key))
+        if key not in self.from_text and as_series(sample[:0]).dtype.is_float():
+            return seen
+        mark = self.convention(key, "number").mark
+        for block in self.blocks([key], {}):
+            cells = block.cells[key]
+            if not is_text(cells):
+                seen = seen.merge(Spellings.of(cells, mark))
+            elif not are_plain_integers(as_text(cells)):
+                self.convert(column, block)
+                seen = seen.merge(Spellings.of(cells, mark))
+        return seen
 
-    def _settle(self, key: str, kind: Kind) -> Convention:
-        self.guessed(key)
+    def column_as_order(self, name: str) -> Column:
+        column = self.column(name).as_numbers()
+        if column.kind != "number" or column.hours:
+            return column
+        lots = (block.cells[name] for block in self.blocks([name], {}))
+        return ranked(column, self.spellings(column), lots, self.convention(name, "number").mark)
+
+    def reading(self, key: str) -> Reading:
+        """Describe how a column is read, so that other rows can be read alike."""
+        if key not in self._readings:
+            self._readings[key] = self._describe(self.guessed(key))
+        return self._readings[key]
+
+    def _describe(self, column: Column) -> Reading:
+        key, options = column.name, self.options
+        typed = key in self.from_text or (key in self.declared and not column.levels)
+        found = Reading(
+            options.missing,
+            options.not_missing,
+            options.flags,
+            options.na,
+            any_case=typed and key not in self._forced,
+        )
+        convention = self.convention(key, column.as_numbers().kind)
+        if column.kind == "date":
+            order = convention.orders[0] if len(convention.orders) == 1 else options.date_order
+            latest = convention.latest_year or options.latest_year
+            return replace(found, date_order=order, latest_year=latest)
+        if column.as_numbers().kind != "number":
+            return replace(found, na="missing") if convention.na == "missing" else found
+        decimal, firm = options.decimal, bool(options.decimal)
+        if key in self.from_text and not column.hours:
+            decimal, firm = self._marks(key, options).lesson(convention, options.decimal)
+        clock = convention.clock if convention.clock == times.MINUTES_SECONDS else None
+        unit = HOURS if column.hours else convention.unit
+        return replace(found, decimal=decimal, firm=firm, unit=unit, clock=clock)
+
+    def convention(self, key: str, kind: Kind, fitted: Reading = _UNKNOWN) -> Convention:
+        """Settle how a column is written. `fitted` is how a model's own rows were read."""
+        fitted = _UNKNOWN if fitted == self._readings.get(key) else fitted
+        if (key, kind, fitted) not in self._conventions:
+            self._conventions[key, kind, fitted] = self._settle(key, kind, fitted)
+        return self._conventions[key, kind, fitted]
+
+    def _settle(self, key: str, kind: Kind, fitted: Reading) -> Convention:
+        own, options = self.guessed(key), with_fitted(self.options, fitted)
+        formatted = FRACTION if key in self.percent_formatted else ""
         if key not in self.from_text or kind == "boolean":
-            return _UNSETTLED if not self.options.decimal else Convention(self.options.decimal)
+            doubt = "" if options.decimal else BOTH_MARKS
+            return Convention(options.decimal or ".", doubt, unit=formatted)
         if kind == "text":
-            return Convention(na=self._na_rule(key))
+            numeric = own.as_numbers().kind == "number"
+            mark = self.convention(key, "number", fitted).mark if numeric else "."
+            return Convention(mark, na=self._na_rule(key, options, fitted))
         if kind == "date":
-            return Convention(orders=self._date_orders(key))
-        if self.guessed(key).hours:
-            cells = pl.concat(as_text(lot).unique() for lot in self.samples(key)).unique()
-            return Convention(unit=times.clock_of(cells) or "")
-        text = as_text(next(self.samples(key))).drop_nulls()
-        unit = ""
-        if not numbers.all_simple(text):
-            written = [cell for cell in tally(text, self._markers) if numbers.is_number(cell)]
-            units = Counter(numbers.units(pl.Series(written, dtype=pl.String)))
-            if units["%"] < units[""]:
-                del units["%"]
-            unit = next((sign for sign, _ in units.most_common() if sign), "")
-        return Convention(*self._decimal_mark(text), unit=unit)
+            found = conventions.date_convention(partial(self.samples, key), options, fitted)
+            return replace(found, periods=key in self._periods)
+        if own.hours or (fitted.unit == HOURS and own.kind == "text"):
+            clock = times.clock_of(conventions.distinct_cells(self.samples(key)))
+            return Convention(clock=fitted.clock or clock)
+        marks = self._marks(key, options)
+        return replace(marks.settle(options.decimal, fitted), unit=marks.unit or formatted)
 
-    def _decimal_mark(self, text: pl.Series) -> tuple[str, str]:
-        """A column's mark, and the marks that stay in doubt."""
-        if self.options.decimal:
-            return self.options.decimal, ""
-        own = numbers.evidence(text)
-        if self.plain_points and own.points > own.commas:
-            return ".", ""
-        whole = self.evidence
-        if own:
-            return own.mark, "" if own.mark == whole.mark or self.plain_points else ".,"
-        if self.plain_points and (whole.points or not whole.commas):
-            return ".", "" if whole.points and not whole.commas else ","
-        if self.plain_points:
-            return ",", "" if whole.grouped else "."  # a quoted 1,2 may be only a list
-        return whole.mark, "" if bool(whole.points) != bool(whole.commas) else ".,"
+    def _marks(self, key: str, options: ReadOptions) -> Marks:
+        text, unit = as_text(next(self.samples(key))).drop_nulls(), ""
+        if not numbers.all_simple(text):
+            markers = missing_markers(options)
+            text = text.filter(~text.str.strip_chars().str.to_lowercase().is_in(list(markers)))
+            text = numbers.unflagged(text)
+            unit = conventions.unit_of(tally(text, markers))
+        return Marks(text, unit, self.plain_points, lambda: self.evidence)
 
     @cached_property
     def evidence(self) -> Evidence:
@@ -203,46 +290,30 @@ class Reader(Table):
         for lot in self.marked_samples():
             for key, cells in lot.items():
                 seen = is_text(cells) and numbers.evidence(as_text(cells))
-                if seen and self.guessed(key).kind == "number":
+                if (
+                    seen
+                    and self.guessed(key).kind == "number"
+                    and not _may_be_codes(as_text(cells), seen)
+                ):
                     found += seen
             if found or self.plain_points:
                 break
         return found
 
-    def _date_orders(self, key: str) -> tuple[str, ...]:
-        if self.options.date_order:
-            return (self.options.date_order,)
-        orders: tuple[str, ...] = dates.ORDERS
-        for cells in self.samples(key):
-            text = as_text(cells).drop_nulls()
-            if text.is_empty():
-                continue
-            if text.str.contains(r"^\s*[0-9]{4}").all():
-                return ("ymd",)
-            possible = dates.possible_orders(text.unique())
-            orders = tuple(order for order in orders if order in possible) or orders
-            if len(orders) == 1:
-                break
-        return orders
-
-    def _na_rule(self, key: str) -> str:
-        if self.options.na or "NA" in self.options.not_missing:
-            return self.options.na or "level"
-        if not self.untyped:
-            return "level"
-        cells = as_labels(next(self.samples(key))).levels
-        levels = set(map(tidy, cells)) - {"", "NA"}
-        codes = [level for level in levels if _TWO_LETTERS.fullmatch(level)]
-        if not codes or 2 * len(codes) < len(levels):
-            return "missing" if levels else "missing unless quoted"
-        quoted = EXACT + "NA" in cells or all(map(self.is_quoted, codes))
-        return "missing unless quoted" if quoted else "unknown"
+    def _na_rule(self, key: str, options: ReadOptions, fitted: Reading) -> str:
+        if options.na or "NA" in options.not_missing:
+            return options.na or "level"
+        if fitted.na or not self.untyped:
+            return fitted.na or "level"
+        return conventions.na_rule(next(self.samples(key)), self.is_quoted)
 
     def convert(self, column: Column, block: Block) -> Values:
         key, own = column.name, self.guessed(column.name)
         if column.kind == "number" and own.kind == "boolean":
             column = own
-        conversion = Conversion(column, self.convention(key, column.kind), self.options, block.rows)
+        convention = self.convention(key, column.kind, column.reading)
+        options = with_fitted(self.options, column.reading)
+        conversion = Conversion(column, convention, options, block.rows)
         try:
             values = conversion.read(block.cells[key])
         except BetahatError as error:
@@ -266,9 +337,11 @@ class Reader(Table):
 
     def _converted(self, columns: Sequence[Column], blocks: Blocks) -> Iterator[Batch]:
         numeric = {
-            column.name: self.convention(column.name, "number")
+            column.name: convention
             for column in columns
-            if self.column(column.name).kind == column.kind == "number" and not column.hours
+            if self.column(column.name).as_numbers().kind == column.kind == "number"
+            and not (convention := self.convention(column.name, "number", column.reading)).clock
+            and not column.numerals
         }
         for block in blocks([column.name for column in columns], numeric):
             if len(block.rows):
@@ -277,7 +350,7 @@ class Reader(Table):
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
         fresh = {
-            column: Watch(column.name)
+            column: Watch(column)
             for column in columns
             if column not in self._watches and column.kind in ("number", "text")
         }
@@ -303,25 +376,23 @@ class Reader(Table):
         for column in columns:
             found += self._about(column)
             if column in self._watches and not column.categorical:
-                found += self._watches[column].findings(self.options)
+                found += self._watches[column].findings(with_fitted(self.options, column.reading))
         return tuple(found)
 
     def _about(self, column: Column) -> Iterator[Finding]:
         name = column.name
-        if column.categorical and column.value_labels:
-            yield remarks.labelled(name)
+        convention = self.convention(name, column.kind, column.reading)
+        yield from remarks.about(column, convention)
         if name in self._merged:
             yield remarks.merged(name, sorted(self._merged[name]))
         if column.kind != "number":
             return
         if name == self.row_names:
             yield remarks.row_names(name)
-        unit = self.convention(name, "number").unit
-        if column.hours:
-            yield remarks.hours(name, unit)
-        elif unit == "%":
-            yield remarks.percentages(name)
-        elif name in self.from_text and not self.untyped and self.height != 1:
+        if self._as_factor.get(name) == column in self._watches and self._watches[column].inexact:
+            yield remarks.rounded_keys(name)
+        stored_as_text = name in self.from_text and not self.untyped and self.height != 1
+        if stored_as_text and not column.hours and convention.unit != "%":
             yield remarks.numbers_as_text(name)
 
     def partitions(self) -> Sequence[Table]:
@@ -338,10 +409,11 @@ class _Piece(Reader):
         super().__init__(whole.names, whole.source, whole.options)
         for key in tuple(whole._guessed) or whole.keys:
             with suppress(BetahatError):
-                whole.convention(key, whole.guessed(key).kind)
+                whole.reading(key)
                 whole.convention(key, "text")
         self._blocks, self.untyped, self.plain_points = blocks, whole.untyped, whole.plain_points
         self._guessed, self._conventions = dict(whole._guessed), dict(whole._conventions)
+        self._readings = dict(whole._readings)
         self.declared, self.from_text = whole.declared, set(whole.from_text)
 
     def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:

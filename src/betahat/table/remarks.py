@@ -1,10 +1,12 @@
 """What the readers tell the user about a source or a column."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from betahat.language import Message, msg
 from betahat.problems import Finding, ReadError, note, warning
+from betahat.table.base import Column
+from betahat.table.conventions import FRACTION, Convention
 from betahat.table.times import HOURS_MINUTES, MINUTES_SECONDS
 
 
@@ -29,6 +31,95 @@ def empty(name: str) -> ReadError:
 
 def protected(name: str) -> ReadError:
     return ReadError(msg("{path} is protected by a password. Save a copy without one.", path=name))
+
+
+def about(column: Column, convention: Convention) -> Iterator[Finding]:
+    """Say how a column was read, wherever a reader might have expected otherwise."""
+    name, fitted_unit = column.name, column.reading.unit
+    if column.categorical and column.value_labels:
+        yield labelled(name)
+    if column.numerals == "padded":
+        yield padded(name)
+    if column.spellings:
+        yield _respelt(name, column.spellings)
+    if column.hours:
+        yield hours(name, convention.clock)
+    if convention.unit == "%" and fitted_unit == FRACTION:
+        yield note(
+            "reading",
+            msg("{name} is read as a fraction: 12% is {value:data}.", name=name, value=0.12),
+        )
+    elif convention.unit == "%" or (convention.unit == FRACTION and fitted_unit == "%"):
+        yield percentages(name)
+    if convention.by_size:
+        cell = "1.200" if convention.mark == "," else "1,200"
+        sentence = msg(
+            "{name} has whole numbers of three digits, so a cell such as {cell} is read as 1200.",
+            name=name,
+            cell=cell,
+        )
+        yield note("reading", sentence)
+    if convention.periods:
+        yield _periods(name)
+    if convention.short_years:
+        yield _short_years(name, *convention.short_years)
+
+
+def padded(name: str) -> Finding:
+    return note(
+        "reading",
+        msg(
+            "{name} has leading zeros, so it is read as codes. I({name}) gives the number instead.",
+            name=name,
+        ),
+    )
+
+
+def _respelt(name: str, levels: Sequence[str]) -> Finding:
+    return note(
+        "reading",
+        msg(
+            "In {name}, spellings of {levels} that differ only by letter case were read as the "
+            "same level. To keep them apart, give --text {name}.",
+            name=name,
+            levels=[f"“{level}”" for level in levels],
+        ),
+    )
+
+
+def _periods(name: str) -> Finding:
+    return note(
+        "reading",
+        msg(
+            "{name} holds months or quarters, each read as the date of its first day. For a level "
+            "for each, write C({name}).",
+            name=name,
+        ),
+    )
+
+
+def _short_years(name: str, first: int, last: int) -> Finding:
+    return note(
+        "reading",
+        msg(
+            "The years of two digits in {name} are read as {first} to {last}. For another "
+            "century, give --latest-year.",
+            name=name,
+            first=str(first),
+            last=str(last),
+        ),
+    )
+
+
+def rounded_keys(name: str) -> Finding:
+    return warning(
+        "reading",
+        msg(
+            "{name} was rounded to about 16 digits before it was read, so different keys may "
+            "already have become one. Export it again as text or as whole numbers.",
+            name=name,
+        ),
+    )
 
 
 def labelled(name: str) -> Finding:

@@ -17,6 +17,7 @@ _CHOICES = {
     "decimal": (".", ","),
     "date_order": ("dmy", "mdy", "ymd"),
     "totals": ("drop", "keep"),
+    "flags": ("ignore", "missing"),
     "na": ("missing", "level"),
 }
 _ADDRESS = re.compile(r"([A-Za-z][\w+]+)://")
@@ -50,6 +51,8 @@ def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
 
 
 def _check(options: ReadOptions) -> None:
+    if options.latest_year not in (None, *range(1100, 3000)):
+        raise UsageError(msg("--latest-year takes a year of four digits, such as 2030."))
     for name, choices in _CHOICES.items():
         if (value := getattr(options, name)) not in (None, *choices):
             raise UsageError(

@@ -9,8 +9,8 @@ import polars as pl
 
 from betahat.arrays import Floats
 
-# The two meanings of a cell such as 4:35. Either way, the value is in hours.
-HOURS_MINUTES, MINUTES_SECONDS = CLOCKS = ("h:mm", "m:ss")
+# What a column's cells such as 4:35 mean, if it has any. The value is always in hours.
+IN_FULL, HOURS_MINUTES, MINUTES_SECONDS = CLOCKS = ("h:mm:ss", "h:mm", "m:ss")
 
 _PATTERN = (
     r"^(?:(?P<days>-?[0-9]{1,6}) days?,? )?(?P<sign>[-+−])?(?P<first>[0-9]{1,9})"
@@ -40,8 +40,8 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
     return cells.str.strip_chars().str.to_lowercase().str.extract_groups(_PATTERN).struct.unnest()
 
 
-def clock_of(cells: pl.Series) -> str | None:
-    """Tell what a column's cells of two parts mean, or return None if it has no such cell.
+def clock_of(cells: pl.Series) -> str:
+    """Tell what a column's cells of two parts mean.
 
     They are minutes and seconds where one has decimals (4:35.2), or where they run up to the
     hour and the longer cells go on from there (58:10, 59:47, 1:02:10).
@@ -49,7 +49,7 @@ def clock_of(cells: pl.Series) -> str | None:
     parts = _parts(cells).drop_nulls("first")
     short, full = (parts.filter(parts["third"].is_null() == wanted) for wanted in (True, False))
     if short.is_empty():
-        return None
+        return IN_FULL
     if short["fraction"].is_not_null().any():
         return MINUTES_SECONDS
     if full.is_empty() or len(short) < _FEWEST_RACE_TIMES or short["half"].is_not_null().any():
@@ -59,7 +59,7 @@ def clock_of(cells: pl.Series) -> str | None:
     return MINUTES_SECONDS if race else HOURS_MINUTES
 
 
-def read_hours(cells: pl.Series, clock: str) -> Floats:
+def read_hours(cells: pl.Series, clock: str | None) -> Floats:
     """Return the hours of each cell, and NaN for a cell that is not a time."""
     parts = _parts(cells)
 

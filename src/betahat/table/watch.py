@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from math import inf
 
 import numpy as np
@@ -12,7 +13,10 @@ from betahat.problems import Finding, Remedy, note, warning
 from betahat.table.base import Column, Labels, ReadOptions, Values
 from betahat.table.cells import MISSING
 from betahat.table.convert import code_values
+from betahat.table.keys import FIRST_INEXACT
 from betahat.table.names import fold
+from betahat.table.numbers import read_number
+from betahat.table.spelling import has_word, variants
 
 MOST_LEVELS = 10_000
 _HIGH_CODES = (99, 888, 997, 998, 999, 999.9, 8888, 9998, 9999, 99_999, 999_999, 9_999_999)
@@ -20,8 +24,8 @@ CODES = frozenset(map(float, (-9, -98, -99.9, *_HIGH_CODES, *(-code for code in 
 
 
 class Watch:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, column: Column) -> None:
+        self.column, self.name = column, column.name
         self._low, self._high = inf, -inf  # of the values that are no usual code
         self.whole = True  # no number has a fraction, so none was rounded on being read
         self._codes = Counter[float]()
@@ -36,12 +40,25 @@ class Watch:
             self._levels.update(dict.fromkeys(values.levels[:MOST_LEVELS]))
 
     def merge(self, other: "Watch") -> "Watch":
-        both = Watch(self.name)
+        both = Watch(self.column)
         both._low, both._high = min(self._low, other._low), max(self._high, other._high)
         both.whole = self.whole and other.whole
         both._codes = self._codes + other._codes
         both._levels = dict.fromkeys([*self._levels, *other._levels][: 2 * MOST_LEVELS])
         return both
+
+    @property
+    def inexact(self) -> bool:
+        """Whether some number is too large for a float to tell it from the next whole one."""
+        return max(self._high, -self._low) >= FIRST_INEXACT
+
+    @property
+    def may_have_variants(self) -> bool:
+        """Whether a word may be typed in several cases. Of very many levels, not all were kept."""
+        partial = len(self._levels) >= MOST_LEVELS
+        return bool(variants(self._levels)) or (
+            partial and any(map(has_word, islice(self._levels, 100)))
+        )
 
     def _see_numbers(self, values: Floats) -> None:
         for some in (values[:16], values):
@@ -73,6 +90,24 @@ class Watch:
                 msg(
                     "In {name}, the levels {levels} differ only by letter case, spaces or a full "
                     "stop, and count as different. If they are the same, spell them alike.",
+                    name=self.name,
+                    levels=twins,
+                ),
+            )
+        if self.column.numerals:
+            yield from self._about_equal_numbers()
+
+    def _about_equal_numbers(self) -> Iterator[Finding]:
+        alike: dict[float | None, list[str]] = {}
+        for level in sorted(level for level in self._levels if len(level) < 16):
+            alike.setdefault(read_number(level.replace(",", "."), "."), []).append(level)
+        alike.pop(None, None)
+        if twins := [f"“{level}”" for group in alike.values() if group[1:] for level in group]:
+            yield warning(
+                "reading",
+                msg(
+                    "In {name}, the levels {levels} are equal as numbers, and count as different. "
+                    "If they are the same, write them alike.",
                     name=self.name,
                     levels=twins,
                 ),
