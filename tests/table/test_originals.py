@@ -32,6 +32,7 @@ FRAGILE = {
     "fine": ["2024-01-31 18:30:00.123456", "2024-01-31 18:30:01", "2024-01-31 18:30:02"],
     "year": ["31/01/68", "31/01/69", "31/01/70"],
     "month": ["2024-01", "2024-02", "2024-03"],
+    "quarter": ["enero de 2022", "febrero de 2022", "marzo de 2022"],
     "clock": ["8:30", "9:15", "17:00"],
     "markup": ["<r>a</r>", 'a "b"; c', "a,\nb"],
 }
@@ -314,3 +315,36 @@ def test_odd_names_and_no_rows(file, tmp_path, extension):
     fit.save(model := tmp_path / "model.json")
     assert run("predict", model, file("x,z\n", "none.csv"), "-o", path).exit_code == 0
     assert list(read_back(path).items())[:3] == [("x", []), ("z", []), ("estimate", [])]
+
+
+@pytest.mark.parametrize("extension", ROW_EXTENSIONS)
+@pytest.mark.parametrize("source", ["text", "frame"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "2024-01-31T18:30+01:00 2024-03-31T18:30+02:00 2024-01-01T00:00Z 2024-09-01T07:00-05:00",
+        "31/01/68 31/01/69 30/06/70 31/01/75",
+        "2024-01 2024-02 2024-05 2024-09",
+        "$5 $7 $12 $20",
+        "01 02 07 12",
+    ],
+)
+def test_a_predictor_of_any_kind_gives_the_same_fit_again(file, tmp_path, extension, source, cells):
+    frame = pl.DataFrame({"y": [1, 3, 2, 7], "x": cells.split()})
+    fit = bh.fit("y ~ I(x)", frame if source == "frame" else file(frame.write_csv()))
+    fit.write_rows(path := tmp_path / f"rows{extension}")
+    assert_same_fit(fit, bh.fit("y ~ I(x)", path))
+
+
+def test_predict_keeps_the_declared_code_that_the_fit_kept(tmp_path):
+    frame = pl.DataFrame({"y": [2.0, 4, 18], "x": [1.0, 2, 9]})
+    pyreadstat.write_sav(frame, data := tmp_path / "data.sav", missing_ranges={"x": [9]})
+    bh.fit("y ~ x", data, not_missing=["9"]).save(model := tmp_path / "model.json")
+    assert run("predict", model, data, "-o", tmp_path / "new.parquet").exit_code == 0
+    assert read_back(tmp_path / "new.parquet")["estimate"] == close([2, 4, 18])
+
+
+def test_syntax_takes_codes_with_leading_zeros_as_numbers(file, tmp_path):
+    syntax = file("REGRESSION /DEPENDENT y /METHOD=ENTER x.", "run.sps")
+    results = bh.run_syntax(syntax, file("y,x\n3,01\n5,02\n15,07\n"))
+    assert results.models[0].coefficients["estimate"].to_list() == close([1, 2])

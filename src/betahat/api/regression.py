@@ -167,7 +167,13 @@ class Regression(Report):
     def _new_rows(self, new: object, reading: Mapping[str, Any]) -> Table:
         listed = isinstance(new, list | tuple) and not any(isinstance(row, Mapping) for row in new)
         if not (listed or isinstance(new, np.ndarray)):
-            return Options.of(tidy(reading, READING)).open(new)[0]
+            options = Options.of(tidy(reading, READING))
+            # A .sav drops its declared codes on being opened, so it must hear now of those kept.
+            schema, own = self.analysis.fit.design.schema, options.reading
+            kept = {code for column in schema.columns for code in column.reading.not_missing}
+            kept -= {"NA", *own.missing, *own.not_missing}
+            own = replace(own, not_missing=(*own.not_missing, *sorted(kept)))
+            return replace(options, reading=own).open(new)[0]
         design, x = self.analysis.fit.design, as_numbers(new, "X")
         names = design.formula.predictors
         x = x.reshape((-1, 1) if len(names) == 1 else (1, -1)) if x.ndim < 2 else x

@@ -57,7 +57,11 @@ def command(
         raise UsageError(msg("Give either a file of new rows, or one row as --at NAME=VALUE."))
     regression = bh.load(model)
     options = ReadOptions(**tidy(reading, READING))
-    table = point(regression.analysis.fit, at, options) if at else bh.read(new, **reading)
+    table = (
+        point(regression.analysis.fit, at, options)
+        if at
+        else regression.predictor(new, **reading).table
+    )
     inputs = (Path(model), *table.source.paths)
     output.check(inputs, kinds=ROW_EXTENSIONS)
     start = partial(regression.predictor, table, level=level)

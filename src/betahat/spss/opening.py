@@ -92,7 +92,7 @@ def _lazy(table: Table, position: int) -> Variable:
     name = table.names[position]
     cells = cache(partial(_read, table, name))
     try:
-        column = table.column(name)
+        column = table.column(name).as_numbers()
     except BetahatError:
         return Variable(name, cells, column=position)
     return Variable(
@@ -107,7 +107,7 @@ def _lazy(table: Table, position: int) -> Variable:
 
 def _read(table: Table, name: str) -> Cells:
     """Read a column, with dates and times in SPSS's seconds."""
-    column = table.column(name)
+    column = table.column(name).as_numbers()
     parts = [
         np.array([*part.levels, ""])[part.codes] if isinstance(part, Labels) else part
         for part in (batch.columns[name] for batch in table.batches([column]))

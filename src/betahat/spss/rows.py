@@ -61,7 +61,7 @@ def _copies(
         # A dictionary describes numbers, so a variable that has one is written as it was read.
         if name in used or variable.missing or variable.value_labels or name == data.weight:
             with suppress(BetahatError):
-                read.append(data.table.column(name))
+                read.append(data.table.column(name).as_numbers())
     rows = originals(data.table, read, extension)
     frame = rows.to_polars()[data.cases]
     return {name: (frame.to_series(at), rows.codebook[at]) for name, at in positions.items()}

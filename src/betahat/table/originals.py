@@ -14,7 +14,7 @@ from betahat.table.flat import each_text
 from betahat.table.many import ManyTable
 from betahat.table.names import resolve
 from betahat.table.reader import Reader
-from betahat.table.shown import Typing, has_own_numbers, unmarked
+from betahat.table.shown import Typing, has_own_numbers, holds_codes, unmarked
 
 IN_MEMORY = ""  # in the place of an extension, for a frame that is handed to Python
 _CODE = "^([A-MO-Z][A-Z]|N[B-Z])$"  # two capitals, other than NA
@@ -42,8 +42,8 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
     table = table.underlying()
     if not isinstance(table, Reader):
         return Rows(table.frames())
-    kinds = {column.name: column.kind for column in used}
-    if extension != IN_MEMORY and (coded := _coded(table, kinds, extension)):
+    columns = {column.name: column for column in used if column.name in table.keys}
+    if extension != IN_MEMORY and (coded := _coded(table, columns, extension)):
         return coded
     headings = [
         "" if key == table.row_names and table.untyped else None if key == name else name
@@ -53,7 +53,9 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
     if extension in TEXT_EXTENSIONS and not has_own_numbers(table):
         frames = _verbatim(table)
     elif table.untyped or not isinstance(table, ManyTable):
-        typing = Typing(table, {key for key in kinds if _is_taken_as_read(table, key, kinds[key])})
+        typing = Typing(
+            table, {k: c for k, c in columns.items() if _is_written_as_read(table, c, extension)}
+        )
         frames, decimals = typing.frames(), list(map(typing.decimals, table.keys))
     else:
         frames = table.frames()
@@ -71,10 +73,19 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
     return Rows(frames if keeps_marks else map(unmarked, frames), Codebook(definitions))
 
 
-def _is_taken_as_read(table: Reader, key: str, kind: str) -> bool:
-    if key not in table.keys or table.guessed(key).kind != kind:
+def _is_written_as_read(table: Reader, column: Column, extension: str) -> bool:
+    """Tell whether a column of the model is written as the values that the model took from it."""
+    key = column.name
+    if column.ranks or column.kind not in ("text", table.guessed(key).as_numbers().kind):
         return False
-    return kind != "date" or not as_text(next(table.samples(key))).str.contains(_FINE_TIME).any()
+    if column.kind == "text" or extension == ".sav":  # whose text is never read as numbers again
+        return True
+    if not table.untyped or holds_codes(table, key):
+        return False
+    if column.kind != "date":
+        return True
+    no_century = table.convention(key, "date").short_years and not column.reading.latest_year
+    return not (no_century or as_text(next(table.samples(key))).str.contains(_FINE_TIME).any())
 
 
 def _verbatim(table: Reader) -> Iterator[pl.DataFrame]:

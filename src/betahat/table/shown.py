@@ -1,6 +1,6 @@
 """Giving types to the columns of a text file or a sheet, to show them or to write them back."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -10,14 +10,13 @@ import polars as pl
 from betahat.arrays import Floats
 from betahat.problems import BetahatError
 from betahat.table import numbers
-from betahat.table.base import Column, Labels
+from betahat.table.base import Column, Labels, Reading
 from betahat.table.cells import EXACT, Block, as_series, as_text, is_text
 from betahat.table.dates import SECONDS_A_DAY
 from betahat.table.flat import each_text
 from betahat.table.progress import reported
 from betahat.table.reader import Numeric, Reader
 
-# Postal codes and long identifiers, which would lose digits as numbers.
 _CODE = r"^\s*(0[0-9]+|9[0-9]{15}|[0-9]{17,})\s*$"
 # How programs write a gap. A "?" or "none" was typed by a person, and may mean something.
 _GAPS = ("", "na", "n/a", "<na>", "nan", "nat", "null", "\\n", ".")
@@ -60,16 +59,18 @@ class Typing:
     gets a type only if nothing is lost by it, so 1.10 beside 1.1, 12e3, 5 € and "?" stay text.
     """
 
-    def __init__(self, table: Reader, as_read: Collection[str]) -> None:
+    def __init__(self, table: Reader, as_read: Mapping[str, Column]) -> None:
         self._table, self._as_read = table, as_read
         self._own_numbers = has_own_numbers(table)
         self._candidates: dict[str, _Candidate] = {}
-        for key in table.keys if table.untyped else ():
+        for key in table.keys:
             with suppress(BetahatError):
-                column, first = table.guessed(key), next(table.samples(key))
-                is_code = is_text(first) and as_text(first).str.contains(_CODE).any()
-                if column.kind != "text" and not is_code:
-                    self._candidates[key] = _Candidate(column, key not in as_read)
+                if key in as_read and as_read[key].kind != "text":
+                    self._candidates[key] = _Candidate(as_read[key], lossless=False)
+                elif table.untyped and (column := table.guessed(key)).kind != "text":
+                    is_period = column.kind == "date" and table.convention(key, "date").periods
+                    if not is_period:
+                        self._candidates[key] = _Candidate(column, lossless=True)
         blocks = table.blocks(list(self._candidates), self._numeric()) if self._candidates else ()
         for block in reported(blocks, table.size_hint()):
             self._candidates = {k: c for k, c in self._candidates.items() if self._suits(c, block)}
@@ -95,10 +96,11 @@ class Typing:
             )
 
     def _numeric(self) -> Numeric:
+        plain = (each.column for each in self._candidates.values() if not each.lossless)
         return {
-            key: self._table.convention(key, "number")
-            for key, each in self._candidates.items()
-            if each.column.kind == "number" and not (each.lossless or each.column.hours)
+            column.name: self._table.convention(column.name, "number", column.reading)
+            for column in plain
+            if column.kind == "number" and not column.hours
         }
 
     def _values(self, candidate: _Candidate, block: Block) -> Floats:
@@ -145,10 +147,11 @@ class Typing:
     def _gaps(self, key: str) -> list[str]:
         """List the cells of a text column that are missing, which a typed format must not keep."""
         table, found = self._table, []
-        codes = table.options.missing if key in self._as_read else ()
-        for cell in ("NA", EXACT + "NA", *codes) if table.untyped else ():
+        reading = self._as_read[key].reading if key in self._as_read else Reading()
+        column = Column(key, "text", reading=reading)
+        for cell in ("NA", EXACT + "NA", *reading.missing) if table.untyped else ():
             with suppress(BetahatError):
-                read = table.convert(Column(key, "text"), Block(range(1), {key: pl.Series([cell])}))
+                read = table.convert(column, Block(range(1), {key: pl.Series([cell])}))
                 if isinstance(read, Labels) and read.codes[0] < 0:
                     found.append(cell)
         return found
@@ -156,7 +159,18 @@ class Typing:
 
 def shown_frames(table: Reader) -> Iterator[pl.DataFrame]:
     """Yield every column as a model would read it, or as text where that fails."""
-    yield from map(unmarked, Typing(table, set(table.keys)).frames())
+    as_read = {}
+    for key in table.keys if table.untyped else ():
+        with suppress(BetahatError):
+            if not holds_codes(table, key):
+                as_read[key] = table.guessed(key)
+    yield from map(unmarked, Typing(table, as_read).frames())
+
+
+def holds_codes(table: Reader, key: str) -> bool:
+    """Tell whether a column starts with postal codes or long identifiers, which floats spoil."""
+    first = next(table.samples(key))
+    return is_text(first) and bool(as_text(first).str.contains(_CODE).any())
 
 
 def has_own_numbers(table: Reader) -> bool:
