@@ -13,7 +13,9 @@ from support import close
 
 import betahat as bh
 from betahat.problems import DataError
+from betahat.table import columnar, watch
 from betahat.table.peek import peek
+from betahat.web.held import held
 
 ROWS, LONG = 400, 20240000000000001
 _random = np.random.default_rng(7)
@@ -38,12 +40,14 @@ PLAIN = rows(GROUP)
 
 
 @pytest.fixture(
-    params=["csv", "streamed", "glob", "jsonl", "sql", "dict", "parquet", "pandas", "dask"]
+    params=["csv", "streamed", "glob", "jsonl", "sql", "dict", "parquet", "large", "pandas", "dask"]
 )
 def source(request, tmp_path):
     """Turn whole-number keys into data and options."""
     if request.param == "streamed":
         request.getfixturevalue("small_chunks")
+    if request.param == "large":
+        request.getfixturevalue("monkeypatch").setattr(columnar, "SMALL", 0)
 
     def make(keys):
         frame, path = pl.DataFrame(rows(keys)), tmp_path / "data"
@@ -56,8 +60,8 @@ def source(request, tmp_path):
                 path = tmp_path / "*.csv"
             case "jsonl":
                 path.write_text("\n".join(map(json.dumps, frame.to_dicts())))
-            case "parquet":
-                frame.cast({"k": pl.UInt64}).write_parquet(path)
+            case "parquet" | "large":
+                frame.cast({"k": pl.UInt64}).write_parquet(path, row_group_size=100)
             case "sql":
                 database = sqlite3.connect(path)
                 frame.to_pandas().to_sql("t", database)
@@ -140,6 +144,19 @@ def test_section_numbers_give_the_order():
     assert errors(bh.fit("y ~ x", data, se="hac", order="k")) == close(expected)
     with pytest.raises(DataError, match=r"both 1\.5 and 1\.50"):
         bh.fit("y ~ x", rows(["1.5", "1.25", "1.50", "2"] * 100), order="k")
+
+
+def test_groups_and_the_page_keep_keys_apart():
+    def by_site(data):
+        groups = bh.fit_by("y ~ x", data | {"site": [0, 1] * 200}, by="site", se="hac", order="k")
+        return [group["coefficients"][1]["std_error"] for group in groups.to_dict()["groups"]]
+
+    long = rows([LONG + t for t in TIME])
+    assert by_site(long) == close(by_site(rows(TIME)))
+    for options in ({"se": "hac", "order": "k"}, {"cluster": "k"}):
+        table = held(bh.read(long), peek(bh.read(long)))
+        expected = errors(bh.fit("y ~ x", rows(TIME), **options))
+        assert errors(bh.fit("y ~ x", table, **options)) == close(expected)
 
 
 def test_a_repeated_long_time_is_named_in_full():
@@ -235,6 +252,14 @@ def test_every_group_spells_a_level_alike(options):
 def test_codes_and_declared_levels_keep_their_case(column, options):
     data = {"y": Y[:9], "k": column[[0, 1, 2] * 3] if not isinstance(column, list) else column * 3}
     assert bh.fit("y ~ k", data, **options).df_model == 2
+
+
+def test_a_late_variant_among_very_many_clusters(file, small_chunks, monkeypatch):
+    monkeypatch.setattr(watch, "MOST_LEVELS", 20)
+    clean = [f"firm {row % 300}" for row in range(ROWS)]
+    path = file(pl.DataFrame(rows([*clean[:-1], clean[-1].upper()])).write_csv())
+    expected = errors(bh.fit("y ~ x", rows(clean), cluster="k"))
+    assert errors(bh.fit("y ~ x", path, cluster="k")) == close(expected)
 
 
 def test_generated_keys_keep_their_case():

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -109,6 +109,11 @@ class Schema:
             return variable.is_factor_call
         return self[variable.value].kind == "text" or self[variable.value].categorical
 
+    def with_columns(self, columns: Iterable[Column]) -> "Schema":
+        """Return the schema with these in place of its columns of the same names."""
+        changed = {column.name: column for column in columns}
+        return replace(self, columns=tuple(changed.get(c.name, c) for c in self.columns))
+
     def only(self, names: Sequence[str]) -> "Schema":
         return Schema(tuple(self[name] for name in names))
 
@@ -201,8 +206,8 @@ class _Roles(NamedTuple):
         is_key, is_value = self.factor or self.cluster, self.number or self.plain
         if is_key and not is_value and not self.order:
             return table.column_as_factor(name)
-        column = table.column_as_order(name) if self.order else table.column(name)
-        column = column.as_numbers() if self.number else column
+        column = table.column(name)
+        column = column.as_numbers() if self.number or self.order else column
         if column.kind == "text" and self.number:
             raise DataError(
                 msg(
@@ -219,20 +224,20 @@ class _Roles(NamedTuple):
                     column=name,
                 )
             )
-        if self.order:
-            would_merge = column.ranks is not None and (is_value or self.factor)
-        else:
-            is_number = is_key and column.kind == "number"
-            would_merge = is_number and table.column_as_factor(name).numerals == "exact"
-        if would_merge:
-            raise DataError(
-                msg(
-                    "{column} has keys that cannot all be told apart as numbers, so it cannot "
-                    "serve as both. Use it in only one way, or make a copy of the column.",
-                    column=name,
-                )
-            )
+        is_both = is_key and is_value and column.kind == "number"
+        if is_both and table.column_as_factor(name).numerals == "exact":
+            raise key_and_number(name)
         return column
+
+
+def key_and_number(name: str) -> DataError:
+    return DataError(
+        msg(
+            "{column} has keys that cannot all be told apart as numbers, so it cannot serve as "
+            "both. Use it in only one way, or make a copy of the column.",
+            column=name,
+        )
+    )
 
 
 def _gaps(batch: Batch, name: str) -> Mask | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from betahat.design.schema import Schema, Tally
+from betahat.design.schema import Schema, Tally, key_and_number
 from betahat.formula.terms import Formula, read_formula
 from betahat.language import msg
 from betahat.model.fit import Fit
@@ -91,13 +91,23 @@ def fit_table(
     design = survey(table, formula, schema_for(table, formula, settings, also), runner)
     solved = solve_sample(Sample(table, design, runner))
     require_excluded(design.schema, solved.tally)
-    if settings.cluster is not None:
-        design = solved.sample.design
-        schema = respelt(design.schema, [settings.cluster], table, runner)
-        solved = replace(
-            solved, sample=replace(solved.sample, design=replace(design, schema=schema))
-        )
+    if settings.cluster is not None or settings.order is not None:
+        solved = replace(solved, sample=_with_exact_keys(solved.sample, settings))
     fit = Fit.of(solved.sample.design, solved.sums, solved.tally, settings.level, solved.solution)
     if settings.error_kind != "classical":
         fit = fit.with_covariance(robust_covariance(fit, solved.sample, settings))
     return Fitted(fit, watched(solved), settings)
+
+
+def _with_exact_keys(sample: Sample, settings: Settings) -> Sample:
+    """Settle how clusters and times are read, now that a pass has shown what they hold."""
+    design, table = sample.design, sample.table
+    schema, formula = design.schema, design.formula
+    if settings.cluster is not None:
+        schema = respelt(schema, [settings.cluster], table, sample.runner)
+    if settings.order is not None and (order := table.column_as_order(settings.order)).ranks:
+        numeric = (*formula.response.columns, *formula.predictors, schema.weights, schema.frequency)
+        if order.name in numeric:
+            raise key_and_number(order.name)
+        schema = schema.with_columns([order])
+    return replace(sample, design=replace(design, schema=schema))

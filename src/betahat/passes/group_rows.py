@@ -115,6 +115,9 @@ class _Part(Table):
     def column_as_factor(self, name: str) -> Column:
         return self._whole.column_as_factor(name)
 
+    def column_as_order(self, name: str) -> Column:
+        return self._whole.column_as_order(name)
+
     def frames(self) -> "Iterator[pl.DataFrame]":
         """Only the rows' numbers: results are set beside the whole table's own columns."""
         import polars as pl

@@ -64,8 +64,7 @@ def respelt(schema: Schema, names: Iterable[str], table: Table, runner: Runner) 
 
     This takes a pass over a column, unless an earlier one has shown that there is no such level.
     """
-    spelt = {name: _with_spellings(schema[name], table, runner) for name in names}
-    return replace(schema, columns=tuple(spelt.get(c.name, c) for c in schema.columns))
+    return schema.with_columns(_with_spellings(schema[name], table, runner) for name in names)
 
 
 def _with_spellings(column: Column, table: Table, runner: Runner) -> Column:

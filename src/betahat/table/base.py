@@ -181,7 +181,10 @@ class Table(ABC):
         return self.column(name)
 
     def column_as_order(self, name: str) -> Column:
-        """Return the column as one that sorts the rows: by rank, where floats would make ties."""
+        """Return the column as one that sorts the rows: by rank, where floats would make ties.
+
+        Ask after a full pass over it, which mostly saves another.
+        """
         return self.column(name).as_numbers()
 
     @abstractmethod

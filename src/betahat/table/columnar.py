@@ -16,6 +16,7 @@ from betahat.table.base import Column, ReadOptions, Source
 from betahat.table.categories import declared_factors, meant_as_factors
 from betahat.table.cells import FOR_PYARROW, Block, Cells
 from betahat.table.frames import SAMPLE_ROWS, FrameTable, batch_rows, gathered
+from betahat.table.keys import FIRST_INEXACT, Spellings
 from betahat.table.layouts import FAILURES, Arrow, Layout, Parquet
 from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
 from betahat.table.scratch import Scratch
@@ -24,6 +25,16 @@ from betahat.table.text import unpacked
 
 PIECE_ROWS = 1 << 21
 _STEP_ROWS = 1 << 17
+_STORED_INTEGERS = (
+    pl.Int8,
+    pl.Int16,
+    pl.Int32,
+    pl.Int64,
+    pl.UInt8,
+    pl.UInt16,
+    pl.UInt32,
+    pl.UInt64,
+)
 _SPREAD_STEPS = 8  # in a shorter file, a sample from three places costs much of a pass
 
 
@@ -76,6 +87,13 @@ class _ColumnarTable(Reader):
         if self._schema[key] != pl.String or not self.height:
             return iter([self._no_cells(key)])
         return (block.cells[key] for block in self._all([key], {}, SAMPLE_ROWS))
+
+    def spellings(self, column: Column) -> Spellings:
+        if isinstance(self._layout, Parquet) and self._schema[column.name] in _STORED_INTEGERS:
+            ends = self._layout.extremes(column.name)
+            if ends is not None and all(abs(end) < FIRST_INEXACT for end in ends):
+                return Spellings()
+        return super().spellings(column)
 
     def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
         if (self.height or 0) < _SPREAD_STEPS * _STEP_ROWS:

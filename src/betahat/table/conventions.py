@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from betahat.lazy import cached_property
 from betahat.table import dates, numbers
 from betahat.table.base import Reading, ReadOptions
 from betahat.table.cells import EXACT, Cells, as_labels, as_text, tidy
@@ -31,6 +32,8 @@ class Convention:
 
     mark: str = "."
     doubt: str = ""  # the marks for which nothing settles a cell such as 1.200
+    habit: bool = False  # the mark tells how the author would write other rows too
+    firm: bool = False  # thousands are seen to be grouped by the other mark
     by_size: bool = False  # the mark follows from 850 standing beside 1.200
     lists: bool = False  # a cell such as 1,2 may list the boxes that were ticked
     unit: str = ""
@@ -101,15 +104,30 @@ class Marks:
         own = numbers.evidence(self.text)
         if given == "," and self.plain_points and own.points and not own.commas:
             # Commas part the fields, so only the quoted columns can have decimal commas.
-            return Convention(given) if self._has_two_readings else Convention(".", ".")
+            unsure = numbers.two_readings(self.text, ".").any()
+            return Convention(given) if unsure else Convention(".", ".")
         if given:
             return Convention(given)
         if own.commas and fitted.decimal != "," and not fitted.literal and self._are_lists():
             return Convention(doubt=",", lists=True)
         found = self._by_evidence(own)
-        if own:
+        found = found if own else self._by_others(found, fitted)
+        if found.doubt == BOTH_MARKS:
             return found
-        has_commas = bool(self.text.str.contains(",", literal=True).any())
+        grouping = BOTH_MARKS.replace(found.mark, "")
+        firm = grouping in self._marks
+        # A program's decimal points say nothing of how its user would write new rows.
+        usual = self.plain_points and found.mark == "." and (bool(own) or not self._marks)
+        return replace(found, habit=not usual, firm=firm)
+
+    @cached_property
+    def _marks(self) -> str:
+        """The marks that stand between digits, unlike those of 850 kr. and 850,-"""
+        return "".join(m for m in BOTH_MARKS if self.text.str.contains(f"[0-9][{m}][0-9]").any())
+
+    def _by_others(self, found: Convention, fitted: Reading) -> Convention:
+        """Settle a column whose own cells can all be read with either mark."""
+        has_commas = "," in self._marks
         if not found.doubt and (has_commas or not self.plain_points or found.mark == ","):
             disputed = fitted.firm and fitted.decimal != found.mark
             return replace(found, doubt=BOTH_MARKS) if disputed else found
@@ -144,30 +162,12 @@ class Marks:
     def _by_size(self, default: Convention) -> Convention:
         """Nobody writes 850 beside 1.200 and means 1.2, and few prices have three decimals."""
         money = self.unit not in ("", "%")
-        grouping = [mark for mark in ".," if numbers.two_readings(self.text, mark).any()]
-        hundreds = numbers.hundreds(self.text) if len(grouping) == 1 else 0
+        hundreds = numbers.hundreds(self.text) if len(self._marks) == 1 else 0
         if hundreds >= (1 if money else 3):
-            return Convention("," if grouping == ["."] else ".", by_size=True)
+            return Convention(BOTH_MARKS.replace(self._marks, ""), by_size=True)
         continental = self.unit in ("€", "eur", "kr", "dkk")
         padded = hundreds > 1 and self.text.str.contains("[.,][0-9]{2}0$").any()
         return replace(default, doubt=BOTH_MARKS) if continental or padded else default
-
-    @property
-    def _has_two_readings(self) -> bool:
-        return bool(numbers.two_readings(self.text, BOTH_MARKS).any())
-
-    def lesson(self, found: Convention, given: str | None) -> tuple[str | None, bool]:
-        """Return the mark that new rows may rely on, and whether it is firm enough for 1.200."""
-        if given == found.mark:
-            return given, True
-        grouping = "," if found.mark == "." else "."
-        if found.doubt == BOTH_MARKS or found.lists:
-            return None, False
-        if self.text.str.contains(grouping, literal=True).any():
-            return found.mark, True
-        # A program's decimal points say nothing of how its user would write new rows.
-        usual = self.plain_points and found.mark == "." and not self._has_two_readings
-        return (None if usual else found.mark), False
 
 
 def date_convention(

@@ -46,7 +46,8 @@ class DaskTable(Table):
 
     def column_as_order(self, name: str) -> Column:
         column = self.column(name).as_numbers()
-        if column.kind != "number" or column.hours:
+        watch = self._noticed.get(column)
+        if column.kind != "number" or column.hours or (watch and watch.whole and not watch.inexact):
             return column
         tables = (_reader(self._compute(part), self._options) for part in self._parts)
         lots = (block.cells[name] for table in tables for block in table.blocks([name], {}))

@@ -80,6 +80,12 @@ def are_plain_integers(text: pl.Series) -> bool:
     return not text.str.contains("[^0-9]|^0.|.{16}").any()
 
 
+def are_measurements(text: pl.Series) -> bool:
+    """Tell whether some cells have decimals that no code has, and none more than a float holds."""
+    decimals = text.str.contains(r"[.,](0[0-9]|[0-9]{4})").any()
+    return bool(decimals and not text.str.contains("[1-9][0-9.,]{18}").any())
+
+
 def _has_long_integer(cells: Cells) -> bool:
     if isinstance(cells, np.ndarray):
         return cells.dtype.kind in "iu" and _reach(cells.min(initial=0), cells.max(initial=0))

@@ -82,6 +82,16 @@ class Parquet:
         footer = self._footer()
         return [footer.row_group(group).num_rows for group in range(footer.num_row_groups)]
 
+    def extremes(self, key: str) -> list[int] | None:
+        """Return each group's lowest and highest whole number, if the footer has them all."""
+        footer = self._footer()
+        place = [footer.schema.column(at).path for at in range(footer.num_columns)].index(key)
+        groups = map(footer.row_group, range(footer.num_row_groups))
+        found = [group.column(place).statistics for group in groups]
+        if not all(figures is not None and figures.has_min_max for figures in found):
+            return None
+        return [end for figures in found for end in (figures.min, figures.max)]
+
     def batches(self, groups: range, keys: Sequence[str], step: int) -> Iterator[Any]:
         with _opened(self.stamp) as file:
             yield from _reader(file).iter_batches(step, groups, keys, _threaded())

@@ -38,7 +38,7 @@ from betahat.table.cells import (
 )
 from betahat.table.conventions import BOTH_MARKS, FRACTION, HOURS, Convention, Marks, with_fitted
 from betahat.table.convert import Conversion
-from betahat.table.keys import Spellings, are_plain_integers, ranked
+from betahat.table.keys import Spellings, are_measurements, are_plain_integers, ranked
 from betahat.table.kinds import SAMPLE, guess_column, stored_column, tally
 from betahat.table.names import distinct, resolve
 from betahat.table.numbers import Evidence
@@ -62,7 +62,7 @@ def _may_be_codes(text: pl.Series, seen: Evidence) -> bool:
     """Tell whether the marks are those of "1,2" or of 1.1 beside 1.10, which are no decimals."""
     if seen.commas:
         return numbers.may_be_lists(text)
-    return Spellings.of(text.head(SAMPLE), ".").has_twins
+    return not are_measurements(text) and Spellings.of(text.head(SAMPLE), ".").has_twins
 
 
 class Reader(Table):
@@ -82,6 +82,7 @@ class Reader(Table):
         self._conventions: dict[tuple[str, Kind, Reading], Convention] = {}
         self._readings: dict[str, Reading] = {}
         self._as_factor: dict[str, Column] = {}
+        self._as_order: dict[str, Column] = {}
         self._periods: set[str] = set()
         self._watches: Noticed = {}
         self.from_text: set[str] = set()
@@ -167,6 +168,8 @@ class Reader(Table):
 
     def _guess_simple(self, key: str, cells: pl.Series) -> Column:
         """Guess a column whose first lot holds only plain numbers, which may still be codes."""
+        if not cells.str.contains("^(0[0-9]+|[0-9]{5})$").any():
+            return Column(key, "number")
         if cells.str.contains(_POSTCODE).all():  # those with a zero in front may come later
             cells = conventions.distinct_cells(self.samples(key))
         padded = cells.filter(cells.str.contains("^0[0-9]+$")).head(100)
@@ -212,11 +215,24 @@ class Reader(Table):
         return seen
 
     def column_as_order(self, name: str) -> Column:
-        column = self.column(name).as_numbers()
+        if name not in self._as_order:
+            column = self.column(name).as_numbers()
+            if self._may_tie(column):
+                lots = (block.cells[name] for block in self.blocks([name], {}))
+                mark = self.convention(name, "number").mark
+                column = ranked(column, self.spellings(column), lots, mark)
+            self._as_order[name] = column
+        return self._as_order[name]
+
+    def _may_tie(self, column: Column) -> bool:
+        """Tell whether floats may make ties of distinct cells, without a pass to find out."""
+        watch = self._watches.get(column)
         if column.kind != "number" or column.hours:
-            return column
-        lots = (block.cells[name] for block in self.blocks([name], {}))
-        return ranked(column, self.spellings(column), lots, self.convention(name, "number").mark)
+            return False
+        if watch is None or watch.inexact:
+            return True
+        first = next(self.samples(column.name))
+        return not watch.whole and is_text(first) and not are_measurements(as_text(first))
 
     def reading(self, key: str) -> Reading:
         """Describe how a column is read, so that other rows can be read alike."""
@@ -241,9 +257,8 @@ class Reader(Table):
             return replace(found, date_order=order, latest_year=latest)
         if column.as_numbers().kind != "number":
             return replace(found, na="missing") if convention.na == "missing" else found
-        decimal, firm = options.decimal, bool(options.decimal)
-        if key in self.from_text and not column.hours:
-            decimal, firm = self._marks(key, options).lesson(convention, options.decimal)
+        firm = convention.firm or options.decimal == convention.mark
+        decimal = convention.mark if firm or convention.habit else None
         clock = convention.clock if convention.clock == times.MINUTES_SECONDS else None
         unit = HOURS if column.hours else convention.unit
         return replace(found, decimal=decimal, firm=firm, unit=unit, clock=clock)
@@ -389,7 +404,8 @@ class Reader(Table):
             return
         if name == self.row_names:
             yield remarks.row_names(name)
-        if self._as_factor.get(name) == column in self._watches and self._watches[column].inexact:
+        watch = self._watches.get(column)
+        if watch is not None and watch.inexact and self._as_factor.get(name) == column:
             yield remarks.rounded_keys(name)
         stored_as_text = name in self.from_text and not self.untyped and self.height != 1
         if stored_as_text and not column.hours and convention.unit != "%":

@@ -22,13 +22,13 @@ def _letters(token: str) -> str:
     return found[1] if found and not _DOUBLED.fullmatch(found[1]) else ""
 
 
-def has_word(level: str) -> bool:
+def _has_word(level: str) -> bool:
     words = map(_letters, _TOKEN.findall(level))
     return level.casefold() in _SHORT_WORDS or any(len(word) > 2 for word in words)
 
 
 def _without_case(level: str) -> str:
-    if not has_word(level):
+    if not _has_word(level):
         return level
     return _TOKEN.sub(lambda token: token[0].casefold() if _letters(token[0]) else token[0], level)
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from math import inf
 
 import numpy as np
+import polars as pl
 
 from betahat.arrays import Floats
 from betahat.language import msg, msg_n
@@ -16,9 +16,10 @@ from betahat.table.convert import code_values
 from betahat.table.keys import FIRST_INEXACT
 from betahat.table.names import fold
 from betahat.table.numbers import read_number
-from betahat.table.spelling import has_word, variants
+from betahat.table.spelling import variants
 
 MOST_LEVELS = 10_000
+_MOST_HASHES = 500_000
 _HIGH_CODES = (99, 888, 997, 998, 999, 999.9, 8888, 9998, 9999, 99_999, 999_999, 9_999_999)
 CODES = frozenset(map(float, (-9, -98, -99.9, *_HIGH_CODES, *(-code for code in _HIGH_CODES))))
 
@@ -30,14 +31,18 @@ class Watch:
         self.whole = True  # no number has a fraction, so none was rounded on being read
         self._codes = Counter[float]()
         self._levels: dict[str, None] = {}
+        self._hashes: pl.DataFrame | None = None  # of the levels that `_levels` has no room for
         self._last: Sequence[str] = ()
 
     def see(self, values: Values) -> None:
         if not isinstance(values, Labels):
             self._see_numbers(values)
-        elif values.levels is not self._last and len(self._levels) < MOST_LEVELS:
+        elif values.levels is not self._last:
             self._last = values.levels
-            self._levels.update(dict.fromkeys(values.levels[:MOST_LEVELS]))
+            if len(self._levels) < MOST_LEVELS:
+                self._levels.update(dict.fromkeys(values.levels[:MOST_LEVELS]))
+            if len(self._levels) >= MOST_LEVELS and self.column.reading.any_case:
+                self._hashes = _together(self._hashes, _hashed(values.levels))
 
     def merge(self, other: "Watch") -> "Watch":
         both = Watch(self.column)
@@ -45,6 +50,8 @@ class Watch:
         both.whole = self.whole and other.whole
         both._codes = self._codes + other._codes
         both._levels = dict.fromkeys([*self._levels, *other._levels][: 2 * MOST_LEVELS])
+        if len(both._levels) >= MOST_LEVELS:
+            both._hashes = _together(self._every_hash, other._every_hash)
         return both
 
     @property
@@ -54,11 +61,15 @@ class Watch:
 
     @property
     def may_have_variants(self) -> bool:
-        """Whether a word may be typed in several cases. Of very many levels, not all were kept."""
-        partial = len(self._levels) >= MOST_LEVELS
-        return bool(variants(self._levels)) or (
-            partial and any(map(has_word, islice(self._levels, 100)))
-        )
+        """Whether a word may be typed in several cases."""
+        if self._hashes is None:
+            return bool(variants(self._levels))
+        hashes = self._every_hash
+        return len(hashes) >= _MOST_HASHES or hashes["folded"].n_unique() < len(hashes)
+
+    @property
+    def _every_hash(self) -> pl.DataFrame:
+        return _together(self._hashes, _hashed(list(self._levels)))
 
     def _see_numbers(self, values: Floats) -> None:
         for some in (values[:16], values):
@@ -147,6 +158,17 @@ class Watch:
             msg('If that stands for a missing value, say so with --missing "{code}".', code=level),
             remedies=[Remedy(options=(("missing", level),))],
         )
+
+
+def _hashed(levels: Sequence[str]) -> pl.DataFrame:
+    text = pl.Series(levels, dtype=pl.String)
+    return pl.DataFrame({"own": text.hash(), "folded": text.str.to_uppercase().hash()})
+
+
+def _together(first: pl.DataFrame | None, second: pl.DataFrame) -> pl.DataFrame:
+    if first is None:
+        return second
+    return first if len(first) >= _MOST_HASHES else pl.concat([first, second]).unique("own")
 
 
 Noticed = dict[Column, Watch]

@@ -35,8 +35,10 @@ class _Held(Table):
         return self._table.column(name)
 
     def column_as_factor(self, name: str) -> Column:
-        column = self.column(name)
-        return column if column in self._columns else self._table.column_as_factor(name)
+        return self._table.column_as_factor(name)
+
+    def column_as_order(self, name: str) -> Column:
+        return self._table.column_as_order(name)
 
     def frames(self) -> Iterator[pl.DataFrame]:
         return self._table.frames()
