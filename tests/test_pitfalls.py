@@ -5,16 +5,22 @@ import json
 import pytest
 from support import PITFALLS, close, run
 
-CASES = json.loads((PITFALLS / "cases.json").read_text(encoding="utf-8"))
+CASES = [
+    {**case, "folder": folder}
+    for folder in (PITFALLS, PITFALLS / "exports")
+    for case in json.loads((folder / "cases.json").read_text(encoding="utf-8"))
+]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_case(case, tmp_path):
-    expect, model = case["expect"], tmp_path / "model.json"
-    arguments = [PITFALLS / case["file"], case["formula"], *case.get("args", ())]
+    expect, model, folder = case["expect"], tmp_path / "model.json", case["folder"]
+    arguments = [folder / case["file"], case["formula"], *case.get("args", ())]
     results = [run("fit", *arguments, "--format", "json", "--save", model)]
     if "new" in case:
-        results.append(run("predict", model, PITFALLS / case["new"], "--format", "json"))
+        results.append(run("predict", model, folder / case["new"], "--format", "json"))
+    if "or_refusal" in case and results[-1].exit_code:
+        expect = {"error_mentions": case["or_refusal"]}
     if "error_mentions" in expect:
         assert (results[-1].exit_code, results[-1].stdout) == (1, "")
         assert all(word in results[-1].stderr.lower() for word in expect["error_mentions"])

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from betahat.table import chunks, delimited
+from betahat.table import chunks, delimited, streamed
 from betahat.table.base import Column, Labels, ReadOptions
 from betahat.table.sources import open_table
 
@@ -43,6 +43,6 @@ def file(tmp_path):
 def small_chunks(monkeypatch):
     """A file of a few hundred rows then goes the way of a very large one."""
     monkeypatch.setattr(delimited, "HEAD_BYTES", 64)
-    monkeypatch.setattr(delimited, "KEPT_BYTES", 0)
+    monkeypatch.setattr(streamed, "KEPT_BYTES", 0)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 3000)
     monkeypatch.setattr(chunks, "PIECE_BYTES", 6000)

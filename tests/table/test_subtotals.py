@@ -21,9 +21,9 @@ def groups(request):
 )
 def test_subtotals_are_refused(read, file, groups, name, statistic):
     path = file("g;y;x\n" + "".join(lines(g) + lines(statistic(g, axis=0), name) for g in groups))
-    for totals in (None, "drop"):
-        with pytest.raises(AmbiguousError, match=f"Row {groups.shape[1] + 2} holds the totals"):
-            read(path, totals=totals)
+    with pytest.raises(AmbiguousError, match=f"Row {groups.shape[1] + 2} holds the totals"):
+        read(path)
+    assert read(path, "y", totals="drop").values["y"] == groups[:, :, 0].ravel().tolist()
     assert len(read(path, totals="keep").rows) == 3 * groups.shape[1] + 3
 
 

@@ -10,10 +10,10 @@ import polars as pl
 
 from betahat.arrays import Ints
 from betahat.table import records
-from betahat.table.cells import Block, moved
+from betahat.table.cells import Block, as_series, moved
+from betahat.table.layout.grid import Grid
 from betahat.table.reader import Numeric
 from betahat.table.scanning import count, holds
-from betahat.table.sheet import Grid
 from betahat.table.text import TextFile
 from betahat.threads import read_ahead
 
@@ -21,6 +21,7 @@ CHUNK_BYTES = 8 << 20
 PIECE_BYTES = 64 << 20
 _CAREFUL_BYTES = 1 << 20  # Python's strings take many times the room of their bytes
 _PLACES = 32
+_PROBE_STEP = 1021
 _QUOTE, _FEED, _RETURN = b'"\n\r'
 
 
@@ -42,6 +43,7 @@ class Stretch:
     first_line: int
     na_is_missing: bool
     is_last: bool = True
+    skipped: tuple[int, ...] = ()  # the rows of subtotals
 
     def __call__(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
         return self.blocks(keys, numeric, CHUNK_BYTES)
@@ -49,8 +51,16 @@ class Stretch:
     def blocks(
         self, keys: Sequence[str], numeric: Numeric, size: int, holding: bytes = b""
     ) -> Iterator[Block]:
-        """With `holding`, only the chunks that have any of those bytes."""
+        """Yield the rows; with `holding`, only from the chunks that have any of those bytes."""
+        for block in self._blocks(keys, numeric, size, holding):
+            if self.skipped and not (kept := ~np.isin(block.rows, self.skipped)).all():
+                cells = {key: as_series(cells).filter(kept) for key, cells in block.cells.items()}
+                block = Block(np.asarray(block.rows)[kept], cells)
+            yield block
 
+    def _blocks(
+        self, keys: Sequence[str], numeric: Numeric, size: int, holding: bytes
+    ) -> Iterator[Block]:
         def parse(chunk: bytes) -> tuple[int, _Parsed | None]:
             if holding and not any(byte in chunk for byte in holding):
                 return len(chunk), _Parsed(None, count(chunk, _FEED))
@@ -79,12 +89,12 @@ class Stretch:
     def spread(self, keys: Sequence[str], numeric: Numeric, share: float) -> Block | None:
         """That share of the lines, from places all over, unless any might start within quotes."""
         length, parts = (self.end - self.start) // _PLACES, []
-        if share > 1 / 4:
+        if share > 1 / 4 or self.skipped:
             return None
         with self.file.stamp.unchanged(), self.file.plain().open("rb") as file:
             for place in range(_PLACES):
                 file.seek(self.start + place * length + length // 2)
-                file.readline()
+                self.file.line_from(file)
                 lines = file.readlines(int(share * length) + 1)
                 settled = self.file.encoding or all(map(bytes.isascii, lines))
                 if settled and file.tell() < self.end:
@@ -105,7 +115,7 @@ class Stretch:
         return pieces
 
     def _carefully(self, chunk: bytes, line: int, keys: Sequence[str], is_last: bool) -> Block:
-        rows = records.parse(self.file.text_of(chunk), self.separator, line)
+        rows = records.parse(self.file.text_of(chunk.rstrip(b"\r\n")), self.separator, line)
         self.width.check(rows, rows[-1].number if rows and is_last else None)
         grid = Grid.of(rows, self.width.named)
         return Block(grid.numbers, {key: grid.frame.to_series(self.positions[key]) for key in keys})
@@ -115,6 +125,9 @@ class Stretch:
         if self.separator == records.GAPS:
             return None
         quoted, last = b'"' in chunk, self.width.usual - 1
+        probe = chunk[::_PROBE_STEP]
+        if (probe.count(b"\n") - 9) * self.width.usual > 0.9 * len(probe):
+            return None  # the lines are too short for their fields, and polars would fill them all
         if quoted and holds(chunk, f'{self.separator} "'.encode()):
             return None  # polars would keep the quotes of a field that starts with a space
         if (self.file.encoding and not chunk.isascii()) or (quoted and holds(chunk, b'"NA"')):
@@ -188,8 +201,10 @@ class Stretch:
             edges = np.r_[data[opens[opens > 0] - 1], data[closes[closes < len(data) - 1] + 1]]
             if len(quotes) % 2 or not np.isin(edges, [mark, _QUOTE, _FEED, _RETURN]).all():
                 return None
-            separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
             closing = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
+            if self._swallows_rows(chunk, feeds, closing, separators):
+                return None
+            separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
         ends = feeds[closing]
         fields = np.diff(np.searchsorted(separators, ends), prepend=0)
         lengths = np.diff(ends, prepend=-1) - 1 - (data[ends - 1] == _RETURN)
@@ -197,3 +212,13 @@ class Stretch:
             return None
         starts: Ints = np.r_[0, closing[:-1] + 1]
         return starts
+
+    def _swallows_rows(self, chunk: bytes, feeds: Ints, closing: Ints, separators: Ints) -> bool:
+        """Tell whether any record of several lines is really several rows, as with ditto marks."""
+        opening = np.r_[0, closing[:-1] + 1][: len(closing)]
+        full = np.diff(np.searchsorted(separators, feeds), prepend=0) >= self.width.usual - 1
+        starts = np.r_[0, feeds + 1]
+        suspects = (opening < closing) & full[opening] & full[closing]
+        spans = zip(starts[opening[suspects]], feeds[closing[suspects]], strict=True)
+        texts = (chunk[start:end].decode("latin-1") for start, end in spans)
+        return any(records.swallows_rows(text.split("\n"), self.separator) for text in texts)

@@ -21,7 +21,7 @@ from betahat.table.layouts import FAILURES, Arrow, Layout, Parquet
 from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import SMALL, Stamp
-from betahat.table.text import unpacked
+from betahat.table.text import read_whole
 
 PIECE_ROWS = 1 << 21
 _STEP_ROWS = 1 << 17
@@ -136,8 +136,8 @@ def open_columnar(stamp: Stamp, source: Source, options: ReadOptions, is_parquet
 
 def open_arrow_stream(stamp: Stamp, source: Source, options: ReadOptions) -> Reader:
     source = replace(source, reading=remarks.reading(source.name, Arrow.kind))
-    with unpacked(stamp) as file:
-        content = file.read()
+    content = read_whole(stamp)
+    with stamp.unchanged():
         table = FrameTable(pl.read_ipc_stream(content), source=source, options=options)
     with suppress(*FAILURES):
         if fields := meant_as_factors((stream := pa.ipc.open_stream(content)).schema):

@@ -1,102 +1,177 @@
-"""CSV, TSV and space-aligned text. A small file is kept; a large one is read again each pass."""
+"""Opening CSV, TSV and space-aligned text. A small file is kept; a large one is streamed."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 from betahat.language import Message, msg
-from betahat.table import records, remarks
-from betahat.table.base import Batch, Column, ReadOptions, Source
-from betahat.table.cells import Block, Cells, as_frame
-from betahat.table.chunks import CHUNK_BYTES, Stretch
-from betahat.table.footer import PROBED_COLUMNS, TAIL_ROWS, Footer
-from betahat.table.header import Header, Row, find_header
+from betahat.problems import Finding, ReadError, note
+from betahat.table import limits, records, remarks
+from betahat.table.base import ReadOptions, Source
+from betahat.table.layout.footer import TAIL_ROWS
+from betahat.table.layout.grid import Grid, Row, transposed
+from betahat.table.layout.header import Header, find_header, top_rows, typical_rows
 from betahat.table.numbers import is_number
-from betahat.table.reader import Blocks, Numeric, Reader
-from betahat.table.scanning import count
-from betahat.table.sheet import Grid, SheetTable, top_rows, transposed, unnamed_first
+from betahat.table.reader import Reader
+from betahat.table.sheet import SheetTable
 from betahat.table.stamp import Stamp
-from betahat.table.subtotals import Lot, refuse_subtotals
-from betahat.table.text import TextFile
+from betahat.table.streamed import StreamedTable
+from betahat.table.text import TextFile, not_a_table
 
 HEAD_BYTES = 128 << 10
-KEPT_BYTES = 32 << 20  # up to here, a pass keeps its values for the next
-_TRAILING = b"\r\n \x1a"
 
 
 def open_delimited(stamp: Stamp, source: Source, options: ReadOptions) -> Reader:
     file = TextFile(stamp, options.encoding)
-    size = -1 if options.transpose else HEAD_BYTES
-    text, complete = file.start(size)
-    while not complete and len(records.split_lines(text)) <= top_rows(options) + 2 * TAIL_ROWS:
-        size *= 4
-        text, complete = file.start(size)
-    if not complete:
-        head = next(file.chunks(0, file.plain().stat().st_size, len(text) * 9 // 10))
-        text = file.text_of(head)
+    text, head = _first_lines(file, options)
     text, hinted = records.without_hint(text.rstrip("\x1a"))
     given = options.separator or hinted
     separator = records.named_separator(given) if given else records.guess_separator(text)
     details = [records.describe_separator(separator)] if separator else []
-    rows = records.parse(text, separator or ";")
-    if not rows:
-        raise remarks.empty(source.name)
+    rows = _rows(text, separator, source.name, options)
     if options.transpose:
-        rows = transposed(rows, options)
-        options = replace(options, header_row=rows[0].number)
-    header, width = _fields(rows, separator, options)
+        rows = transposed(rows, options.header_row or 0)
+        options = replace(options, header_row=rows[0].number, last_row=None)
+    header, width = _fields(rows, separator, options, text)
     source = replace(source, separator=separator or ";", typed=True)
 
     table: Reader
-    if complete:
-        body = rows[header.start :]
+    body = rows[header.start :]
+    if limits.is_too_sparse(len(body) * width.named, len(text)):
+        width.check(body, None)  # before the short rows are filled
+    if head is None:
         table = SheetTable(Grid.of(body, width.named), header, source, options)
         table.quoted_in = text
-        width.check(body[: table.height], rows[-1].number)
+        last = table.rows[-1] if table.height else 0
+        width.check((row for row in body if row.number <= last), rows[-1].number)
     else:
-        table = _LargeTable(file, head, rows, header, width, source, options)
+        table = StreamedTable(file, head, body, header, width, source, options)
     table.plain_points = separator == ","
     details.append(msg("one variable a row") if options.transpose else header.describe())
     _describe(table, separator, details, file.encoding, '"' in text)
     return table
 
 
+def _first_lines(file: TextFile, options: ReadOptions) -> tuple[str, bytes | None]:
+    """Return enough lines to find the layout from, and their bytes if the data go on after them."""
+    size, wanted = HEAD_BYTES, top_rows(options) + 2 * TAIL_ROWS
+    text, complete = (file.whole(), True) if options.transpose else file.start(size)
+    while not complete:
+        lines = max(text.count("\n"), text.count("\r"))
+        if lines > (wanted if size < limits.LONGEST_LINE else (options.header_row or 0) + 1):
+            break
+        size *= 4
+        text, complete = file.start(size)
+    if options.last_row is not None:
+        kept = records.split_lines(text.replace("\r\r\n", "\n"))
+        if complete or options.last_row < len(kept):
+            return "".join(kept[: options.last_row]), None
+    if complete:
+        return text, None
+    head = next(file.chunks(0, file.plain().stat().st_size, len(text) * 9 // 10))
+    return file.text_of(head), head
+
+
+def _rows(text: str, separator: str | None, name: str, options: ReadOptions) -> list[Row]:
+    if options.transpose and text.count("\n") > limits.MOST_FIELDS:
+        raise limits.too_many_columns(name)
+    if not options.separator and records.is_prose(text):
+        raise not_a_table(name)
+    rows = records.parse(text, separator or ";")
+    if not rows:
+        raise remarks.empty(name)
+    if not options.transpose and max(len(row.cells) for row in rows) > limits.MOST_FIELDS:
+        raise limits.too_many_columns(name)
+    return rows
+
+
 def _fields(
-    rows: Sequence[Row], separator: str | None, options: ReadOptions
+    rows: Sequence[Row], separator: str | None, options: ReadOptions, text: str
 ) -> tuple[Header, records.Width]:
     top = list(rows[: top_rows(options)])
-    if separator == records.SPACES:
-        # NumPy writes the names as a comment.
-        top = [Row(r.number, r.cells[1:]) if r.cells[0] == "#" and r.cells[1:] else r for r in top]
-    usual = Counter(len(row.cells) for row in top[len(top) // 2 :][::-1]).most_common()
+    usual = Counter(len(row.cells) for row in typical_rows(top)[::-1]).most_common()
     length = max(usual, key=lambda pair: (pair[1], pair[0]))[0]
-    if _lead_with_row_names(top, length, separator):
-        top[0] = Row(top[0].number, ["", *top[0].cells])
+    if separator == records.SPACES:
+        top = [_uncommented(row, length) for row in top]
+    notes: list[Finding] = []
+    if (short := _header_short_of_one(top, length)) is not None:
+        quoted = records.split_lines(text)[top[short].number - 1].lstrip().startswith('"')
+        top[short], notes = _completed(top[short], top[short + 1 :], separator, quoted)
     header = find_header(top, options)
     named = [position for position, cell in enumerate(header.cells) if cell]
     least = named[-1] + 1 if named else len(header.cells)
-    return header, records.Width(least, len(header.cells), max(length, least))
+    width = records.Width(least, len(header.cells), max(length, least))
+    return replace(header, notes=(*notes, *header.notes)), width
 
 
-def _lead_with_row_names(top: Sequence[Row], length: int, separator: str | None) -> bool:
-    """Whether this is R's write.table, whose header has no field for the row names."""
-    body = top[1:]
-    if len(top[0].cells) != length - 1 or not body or any(len(r.cells) != length for r in body):
-        return False
-    if any(map(is_number, top[0].cells)) or not any(row.cell(length - 1) for row in body):
-        return False
-    if not any(map(is_number, body[0].cells)):
-        return False  # a title above the header
-    names = [row.cell(0) for row in body]
-    if not any(map(is_number, names)):
-        return len(set(names)) == len(names)
-    # Numbers in front may be the halves of numbers, cut at an unquoted comma or space.
-    if not all(re.fullmatch("[0-9]{1,12}", name) for name in names):
-        return False
-    steps = {later - earlier for earlier, later in pairwise([0, *map(int, names)])}
-    return steps == {1} or (min(steps) > 0 and separator != ",")
+def _uncommented(row: Row, length: int) -> Row:
+    """Make names of a comment with a word for each column, as NumPy writes, and else a title."""
+    if not row.cells[0].startswith("#"):
+        return row
+    words = [word for word in (row.cells[0].lstrip("#"), *row.cells[1:]) if word]
+    if len(words) == length and row.cells[0] == "#":
+        return replace(row, cells=words)
+    return row if len(row.cells) == length else replace(row, cells=["# " + " ".join(words)])
+
+
+def _header_short_of_one(top: Sequence[Row], length: int) -> int | None:
+    """Find a row of names that has one field fewer than all the rows of data under it."""
+    first = next(index for index, row in enumerate(top) if len(row.cells) == length)
+    names, body = top[first - 1], top[first:]
+    if not first or len(names.cells) != length - 1 or any(map(is_number, names.cells)):
+        return None
+    if any(len(row.cells) != length for row in body) or not any(row.cell(-1) for row in body):
+        return None
+    return first - 1 if any(map(is_number, body[0].cells)) else None
+
+
+def _completed(
+    names: Row, body: Sequence[Row], separator: str | None, quoted: bool
+) -> tuple[Row, list[Finding]]:
+    """Give such a header its missing field, or refuse it if it is not clear which that is.
+
+    R's write.table leaves out the field above its row names. A person types a space for a tab.
+    """
+    labels = [row.cell(0) for row in body]
+    if any(map(is_number, labels)):
+        # Numbers in front may be the halves of numbers, cut at an unquoted comma or space.
+        whole = all(re.fullmatch("[0-9]{1,12}", label) for label in labels)
+        numbers = list(map(int, labels)) if whole else [0]
+        steps = {later - earlier for earlier, later in pairwise([0, *numbers])}
+        are_row_names = steps == {1} or (min(steps) > 0 and separator != ",")
+        # Row names that are left from a filter are irregular, where years are not.
+        is_series = steps != {1} and len(set(map(int.__sub__, numbers[1:], numbers))) == 1
+    else:
+        are_row_names, is_series = len(set(labels)) == len(labels), False
+    words = " ".join(names.cells).split()
+    spaced = not quoted and len(words) > len(names.cells)
+    if are_row_names and (quoted or not (spaced or is_series)):
+        sentence = msg(
+            "Row {row} has one name fewer than the rows have fields, so the first column is taken "
+            "for row names, as R writes them.",
+            row=names.number,
+        )
+        return replace(names, cells=["", *names.cells]), [note("reading", sentence)]
+    fits = spaced and len(words) == len(names.cells) + 1 and separator == "\t"
+    if fits and (is_series or not are_row_names):
+        sentence = msg(
+            "Row {row} is short of a tab, so its names were also parted at the space.",
+            row=names.number,
+        )
+        return replace(names, cells=words), [note("reading", sentence)]
+    if not are_row_names:
+        return names, []  # the first row of data is refused as too long
+    raise ReadError(
+        msg(
+            "Row {row} has {count:count} names, but the rows under it have one field more. Add "
+            "the name or the separator that is missing. If the first column only names the rows, "
+            "give it a name too.",
+            row=names.number,
+            count=len(names.cells),
+        )
+    )
 
 
 def _describe(
@@ -116,113 +191,3 @@ def _describe(
         separator = ";" if mark == "," else ","
     reading = remarks.reading(table.source.name, *details)
     table.source = replace(table.source, reading=reading, separator=separator or ",", decimal=mark)
-
-
-class _LargeTable(Reader):
-    untyped = True
-
-    def __init__(
-        self,
-        file: TextFile,
-        head: bytes,
-        rows: Sequence[Row],
-        header: Header,
-        width: records.Width,
-        source: Source,
-        options: ReadOptions,
-    ) -> None:
-        body = rows[header.start :]
-        grid = Grid.of(body, width.named)
-        used = grid.used(header)
-        super().__init__(list(map(header.name, used)), source, options)
-        self.row_names, self._head_bytes = unnamed_first(header, used), head
-        positions = dict(zip(self.keys, used, strict=True))
-        self._head = {key: grid.frame.to_series(position) for key, position in positions.items()}
-        self._kept: tuple[Sequence[Column], list[Batch]] | None = None
-
-        line = body[0].number if body else head.count(b"\n") + 1
-        start = sum(len(text) + 1 for text in head.split(b"\n")[: line - 1])
-        end, na = file.plain().stat().st_size, "NA" not in options.not_missing
-        self._stretch = Stretch(file, source.separator, width, positions, start, end, line, na)
-        self._hint = len(body) * (end - start) // max(1, len(head) - start)
-        self.notes += header.notes
-        self._cut_footer(grid[: max(0, len(grid) - TAIL_ROWS)], len(head))
-
-    def _cut_footer(self, head: Grid, size: int) -> None:
-        whole = self._stretch
-        with whole.file.stamp.unchanged(), whole.file.plain().open("rb") as file:
-            offset = file.seek(max(whole.start, whole.end - size))
-            offset += len(file.readline())
-            lines = file.read().rstrip(_TRAILING).split(b"\n")
-        starts = [offset]
-        for line in lines:
-            starts.append(min(starts[-1] + len(line) + 1, whole.end))
-        whole = self._stretch = replace(whole, end=starts[-1])
-        tail: list[Row] = []
-        for index in reversed(range(len(lines))):
-            if lines[index].count(b'"') % 2 or len(tail) == TAIL_ROWS:
-                break
-            tail[:0] = records.parse(whole.file.text_of(lines[index]), whole.separator, index)
-        if not tail:
-            return
-        probed = min(head.frame.width, whole.width.usual, PROBED_COLUMNS)
-        every = {str(position): position for position in range(probed)}
-        above = replace(whole, end=starts[tail[0].number], positions=every, is_last=False)
-
-        def lots() -> Iterator[Lot]:
-            for block in above(list(every), {}):
-                yield block.rows, as_frame(block.cells)
-
-        def shift() -> int:
-            chunks = whole.file.chunks(0, offset, CHUNK_BYTES)
-            return 1 + sum(count(chunk, ord("\n")) for chunk in chunks)
-
-        def all_lots() -> Iterator[Lot]:
-            yield from lots()
-            yield ending.numbers + shift(), ending.frame
-
-        ending, top = Grid.of(tail, probed), (head.numbers, head.frame[:, :probed])
-        refuse_subtotals(top, self.options, ending.frame.tail(3), all_lots)
-        footer = Footer(tail, head.frame, self.options, lambda: (frame for _, frame in lots()))
-        if footer.start < len(tail):
-            self.notes += footer.findings(shift())
-            self._stretch = replace(whole, end=starts[tail[footer.start].number])
-
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
-        return self._stretch(keys, numeric)
-
-    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
-        block = self._stretch.spread(keys, numeric, rows / max(1, self._hint))
-        return super().spread(keys, numeric, rows) if block is None else [block]
-
-    def samples(self, key: str) -> Iterator[Cells]:
-        yield self._head[key]
-        yield from super().samples(key)
-
-    def marked_samples(self) -> Iterator[Mapping[str, Cells]]:
-        yield self._head
-        keys = [key for key in self.keys if self.guessed(key).kind == "number"]
-        for block in self._stretch.blocks(keys, {}, CHUNK_BYTES, holding=b".,"):
-            yield block.cells
-
-    def read(self, columns: Sequence[Column]) -> Iterator[Batch]:
-        if self._kept and set(columns) <= set(self._kept[0]):
-            for batch in self._kept[1]:
-                yield Batch(batch.rows, {c.name: batch.columns[c.name] for c in columns})
-            return
-        kept, small = [], self._stretch.end <= KEPT_BYTES
-        for batch in super().read(columns):
-            if small:
-                kept.append(batch)
-            yield batch
-        if small:
-            self._kept = tuple(columns), kept
-
-    def pieces(self) -> Sequence[Blocks]:
-        return self._stretch.pieces()
-
-    def size_hint(self) -> int | None:
-        return self._hint
-
-    def is_quoted(self, cell: str) -> bool:
-        return f'"{cell}"'.encode() in self._head_bytes

@@ -9,10 +9,10 @@ from betahat.table import remarks
 from betahat.table.base import ReadOptions, Source
 from betahat.table.reader import Reader
 from betahat.table.stamp import Stamp
-from betahat.table.text import unpacked
+from betahat.table.text import not_a_table, unpacked
 
 _SIGNATURES = {
-    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
+    "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0|\x09[\0\2\4\x08][\4\6\x08\x10]\0",
     "parquet": rb"PAR1[\x00-\x1f]",
     "arrow": rb"ARROW1\x00",
     "stream": rb"\xff\xff\xff\xff",
@@ -21,7 +21,9 @@ _SIGNATURES = {
     "sas": rb"\x00{12}\xc2\xea\x81\x60",
     "locked": rb"PARE[\x00-\x1f]|.{8}ENCRYPTED",
     "sqlite": rb"SQLite format 3\x00",
-    "markup": rb"(\xef\xbb\xbf)?\s*(<(?i:!doctype|html|\?xml|table)|%PDF|\{\\rtf|\[\s*\{)",
+    # Any other binary file is known by its control characters.
+    "other": rb"(\xef\xbb\xbf)?\s*(<(?i:!doctype|html|\?xml|table|svg)|%PDF|%!PS|\{\\rtf|\[\s*\{)"
+    rb"|\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}[A-Z]{3}|\0{3}.ftyp",
     "jsonl": rb'(\xef\xbb\xbf)?\s*\{\s*"',
 }
 
@@ -50,6 +52,10 @@ def open_stamped(stamp: Stamp, options: ReadOptions) -> Reader:
     _refuse_unreadable(stamp, kind)
     if options.transpose and kind not in ("text", "workbook"):
         raise UsageError(msg("--transpose is for text files and workbooks."))
+    if options.last_row is not None and kind not in ("text", "workbook"):
+        raise UsageError(msg("--last-row is for text files and workbooks."))
+    if options.last_row is not None and options.last_row <= (options.header_row or 0):
+        raise UsageError(msg("--last-row must be below the row with the column names."))
     if options.sheet is not None and kind != "workbook":
         raise UsageError(msg("--sheet is for workbooks. Leave it out."))
     table = _open(stamp, kind, Source(stamp.name, paths=(stamp.path,)), options)
@@ -67,15 +73,8 @@ def _refuse_unreadable(stamp: Stamp, kind: str) -> None:
                 path=stamp.name,
             )
         )
-    suffix = stamp.path.suffix.lower()
-    if kind == "markup" or (kind == "workbook" and suffix in (".zip", ".docx", ".numbers")):
-        raise ReadError(
-            msg(
-                "{path} is a document or an archive, not a table. Export the data as CSV, xlsx, "
-                "sav or Parquet.",
-                path=stamp.name,
-            )
-        )
+    if kind == "other":
+        raise not_a_table(stamp.name)
 
 
 def _open(stamp: Stamp, kind: str, source: Source, options: ReadOptions) -> Reader:
@@ -84,7 +83,7 @@ def _open(stamp: Stamp, kind: str, source: Source, options: ReadOptions) -> Read
 
         return open_delimited(stamp, source, options)
     if kind == "workbook":
-        from betahat.table.workbook import open_workbook
+        from betahat.table.workbooks.opening import open_workbook
 
         return open_workbook(stamp, source, options)
     if kind in ("sav", "dta", "sas"):

@@ -1,5 +1,6 @@
 """JSON Lines, read whole."""
 
+import io
 import json
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from betahat.language import msg
 from betahat.problems import ReadError
-from betahat.table import remarks
+from betahat.table import limits, remarks
 from betahat.table.base import ReadOptions, Source
 from betahat.table.objects import DictTable
 from betahat.table.reader import Reader
@@ -16,8 +17,8 @@ from betahat.table.text import TextFile
 
 
 def open_json_lines(stamp: Stamp, source: Source, options: ReadOptions) -> Reader:
-    records, numbers = [], []
-    for number, line in enumerate(TextFile(stamp, options.encoding).start(-1)[0].split("\n"), 1):
+    columns, numbers, stored = dict[str, list[object]](), list[int](), 0
+    for number, line in enumerate(io.StringIO(TextFile(stamp, options.encoding).whole()), 1):
         if not line.strip():
             continue
         try:
@@ -33,10 +34,26 @@ def open_json_lines(stamp: Stamp, source: Source, options: ReadOptions) -> Reade
                     path=source.name,
                 )
             )
-        records.append(record)
+        stored += len(record)
+        for name, value in record.items():
+            cells = columns.setdefault(name, [])
+            cells += [*[None] * (len(numbers) - len(cells)), value]
         numbers.append(number)
-    names = dict.fromkeys(name for record in records for name in record)
-    table = DictTable({name: [record.get(name) for record in records] for name in names}, options)
+        if len(columns) > limits.MOST_FIELDS:
+            raise limits.too_many_columns(source.name)
+        if limits.is_too_sparse(len(numbers) * len(columns), stored):
+            raise ReadError(
+                msg(
+                    "By row {row}, {path} has {count:count} different keys, and most rows have few "
+                    "of them. Give every line the same keys, one for each column.",
+                    row=number,
+                    path=source.name,
+                    count=len(columns),
+                )
+            )
+    for cells in columns.values():
+        cells += [None] * (len(numbers) - len(cells))
+    table = DictTable(columns, options)
     reading = remarks.reading(source.name, msg("JSON Lines"))
     table.source, table.borrowed = replace(source, reading=reading, typed=True), False
     table.rows = np.array(numbers, dtype=np.intp)

@@ -4,13 +4,13 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from betahat.language import Message, msg, msg_n
 from betahat.problems import ReadError, UsageError
 from betahat.table.cells import EXACT
-from betahat.table.header import Row
+from betahat.table.layout.grid import Row
 from betahat.table.numbers import is_number
 
 SPACES, GAPS = " ", "  "  # any run of spaces; a run of two or more
@@ -52,8 +52,7 @@ def guess_separator(text: str) -> str | None:
 
     A tie goes against the comma, which in a table of numbers may well be a decimal mark.
     """
-    unquoted = re.sub(r'"[^"]*"', "q", text[: 1 << 20])
-    lines = [line for line in re.split(r"[\r\n]+", unquoted) if line.strip()][:_SAMPLED_LINES]
+    lines = _unquoted_lines(text[: 1 << 20])
     if not lines or (re.search("[,; \t|]", lines[0].strip()) is None and _are_numbers(lines[1:])):
         return None
 
@@ -69,9 +68,28 @@ def guess_separator(text: str) -> str | None:
     spaces = agreeing(len(row) - 1 for row in words) if 3 * aligned >= len(lines) else 0
     gaps = agreeing(len(_GAP.findall(line.strip())) for line in lines) if spaces else 0
     # Tabs with an empty field between them are separators, however a title line reads.
-    if max(spaces, gaps) > scores[best] and not (best == "\t" and 2 * scores[best] > len(lines)):
+    tabbed = best == "\t" and 2 * scores[best] > len(lines) and not _tabs_only_align(lines)
+    if max(spaces, gaps) > scores[best] and not tabbed:
         return GAPS if gaps > spaces else SPACES
     return best if 3 * scores[best] >= len(lines) or scores[best] > 2 else None
+
+
+def _unquoted_lines(text: str) -> list[str]:
+    """Return the first lines that are not blank, with one letter for each quoted field."""
+    unquoted = re.sub(r'"[^"]*"', "q", text)
+    return [line for line in re.split(r"[\r\n]+", unquoted) if line.strip()][:_SAMPLED_LINES]
+
+
+def _tabs_only_align(lines: list[str]) -> bool:
+    """Tell whether spaces part the fields too, so that only white space of any kind fits a header.
+
+    That is so where the first row under a line of words has more words than tabs give it fields.
+    """
+    usual = Counter(line.count("\t") for line in lines).most_common(1)[0][0]
+    first = next(index for index, line in enumerate(lines) if line.count("\t") == usual)
+    words = lines[first].split()
+    fits = first > 0 and len(lines[first - 1].split()) == len(words) > usual + 1
+    return fits and any(map(is_number, words))
 
 
 def _are_numbers(lines: list[str]) -> bool:
@@ -102,8 +120,10 @@ def parse(text: str, separator: str, first_line: int = 1) -> list[Row]:
             if reader.line_num - start > 1:
                 span = lines[start : reader.line_num]
                 next(csv.reader(span, delimiter=separator, skipinitialspace=True, strict=True))
+                if swallows_rows(span, separator):
+                    raise _stray_quotes(first_line + start, first_line + reader.line_num - 1)
             if any(cells) and "".join(cells).strip():
-                rows.append(Row(first_line + start, cells))
+                rows.append(Row(first_line + start, cells, reader.line_num - start - 1))
             start = reader.line_num
     except csv.Error as error:
         raise ReadError(
@@ -113,6 +133,48 @@ def parse(text: str, separator: str, first_line: int = 1) -> list[Row]:
             )
         ) from error
     return rows
+
+
+def swallows_rows(lines: Sequence[str], separator: str) -> bool:
+    """Tell whether the lines that a pair of quotes joins into one row are rows in their own right.
+
+    Ditto marks do that. Each line then has the fields of the first, with numbers in its places.
+    """
+    between = None if separator == SPACES else separator
+    first, *rest = (line.split(between) for line in lines if line.strip())
+    numeric = [position for position, cell in enumerate(first) if is_number(cell.strip('"\r\n'))]
+
+    def is_row(cells: list[str]) -> bool:
+        found = (is_number(cells[position].strip('"\r\n')) for position in numeric)
+        return len(cells) == len(first) and 2 * sum(found) >= max(1, len(numeric))
+
+    return len(first) > 1 and 2 * sum(map(is_row, rest)) >= max(1, len(rest))
+
+
+def _stray_quotes(first: int, last: int) -> ReadError:
+    return ReadError(
+        msg(
+            "The quotation marks in row {first} and row {last} would make one cell of the rows "
+            "between them. If they are ditto marks, write out what they stand for; otherwise "
+            "remove them.",
+            first=first,
+            last=last,
+        )
+    )
+
+
+def is_prose(text: str) -> bool:
+    """Tell whether this is running text: sentences, with neither regular columns nor numbers."""
+    lines = _unquoted_lines(text[: 1 << 16])
+    words = " ".join(lines).split()
+    stops = sum(word[-1] in ".?!" and word[:-1].isalpha() for word in words)
+    in_sentences = sum(count for line in lines if (count := len(line.split())) > 5)
+    if not stops or 40 * stops < len(words) or 2 * in_sentences < len(words):
+        return False
+    valued = sum(any(map(is_number, re.split(r'[\s,;|"]+', line))) for line in lines)
+    # In a sentence a space follows each comma.
+    parted = sum(re.search(r"\t|[;|,]\S", line) is not None for line in lines)
+    return 3 * parted < len(lines) and 2 * valued <= len(lines)
 
 
 @dataclass(frozen=True)
@@ -144,6 +206,6 @@ class Width:
         else:
             remedy = msg(
                 "Give the row one field for each column, with quotes around any that holds the "
-                "separator, or correct the reading with --separator or --header-row."
+                "separator, or correct the reading with --separator, --header-row or --last-row."
             )
         return ReadError(cause, remedy)

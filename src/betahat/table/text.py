@@ -3,29 +3,29 @@
 import codecs
 import io
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 from betahat.language import msg
 from betahat.problems import ReadError, UsageError
-from betahat.table import remarks
+from betahat.table import limits, remarks
 from betahat.table.scanning import count
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import Stamp
 
-_PACKED = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ": "lzma"}
+_PACKED = {rb"\x1f\x8b": "gzip", rb"BZh[1-9](1AY|\x17rE)": "bz2", rb"\xfd7zXZ": "lzma"}
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _LONGEST_RECORD = 1 << 20
+_CONTROL = re.compile("[\x01-\x08\x0e-\x19\x1c-\x1e]")
 
 
 def _packer(path: Path) -> str | None:
     with path.open("rb") as file:
         start = file.read(8)
-    return next((module for magic, module in _PACKED.items() if start.startswith(magic)), None)
+    return next((module for magic, module in _PACKED.items() if re.match(magic, start)), None)
 
 
 @contextmanager
@@ -45,6 +45,20 @@ def unpacked(stamp: Stamp) -> Iterator[IO[bytes]]:
             raise remarks.unreadable(stamp.name, error) from error
 
 
+def _in_parts(file: IO[AnyStr], stamp: Stamp, ratio: int) -> Iterator[AnyStr]:
+    """Read a file to its end, and refuse one that unpacks to more than `ratio` times its size."""
+    size, most = 0, limits.most_unpacked(stamp.size, ratio)
+    while part := file.read(limits.MEGABYTE):
+        if (size := size + len(part)) > most:
+            raise limits.unpacks_too_far(stamp.name, most)
+        yield part
+
+
+def read_whole(stamp: Stamp) -> bytes:
+    with unpacked(stamp) as file:
+        return b"".join(_in_parts(file, stamp, limits.HELD_RATIO))
+
+
 class TextFile:
     def __init__(self, stamp: Stamp, encoding: str | None) -> None:
         self.stamp = stamp
@@ -61,13 +75,7 @@ class TextFile:
 
             found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
             if found["encoding"] is None:
-                raise ReadError(
-                    msg(
-                        "{path} is a binary file of a kind that cannot be read. Export the data "
-                        "as CSV, xlsx, sav or Parquet.",
-                        path=self.stamp.name,
-                    )
-                )
+                raise not_a_table(self.stamp.name)
             self.encoding = found["encoding"]
         with self._decoding():
             decoder = codecs.getincrementaldecoder(self.encoding or "ascii")()
@@ -87,31 +95,55 @@ class TextFile:
                 )
             ) from error
 
+    def whole(self) -> str:
+        return self._checked_start(read_whole(self.stamp), complete=True)
+
     def start(self, size: int) -> tuple[str, bool]:
-        """About that many bytes as text, and whether they are all that there is."""
+        """Return about that many bytes as text, and whether they are all that there is."""
         with unpacked(self.stamp) as file:
-            data = file.read(size)
-            if size >= 0:
-                data += file.readline(size)
+            data = file.read(size) + file.readline(size)
             complete = not file.read(1)
+        return self._checked_start(data, complete), complete
+
+    def _checked_start(self, data: bytes, complete: bool) -> str:
         text = self.decode(data, complete=complete)
+        if 50 * len(_CONTROL.findall(text[:4096])) > max(100, len(text[:4096])):
+            raise not_a_table(self.stamp.name)
+        if len(text) > limits.LONGEST_LINE:
+            longest = max(line.end() - line.start() for line in re.finditer("[^\r\n]+|$", text))
+            if longest > limits.LONGEST_LINE:
+                raise limits.line_too_long(self.stamp.name)
         self._recoded = bool(self._wide() or re.search("\r[^\r\n]", text))
-        return text, complete
+        return text
 
     def plain(self) -> Path:
-        """A file with the same text in which one can seek, and a line feed byte ends a line."""
+        """Return a file with the same text in which one can seek, and a line feed ends a line."""
         if self._copy is None and (self._recoded or _packer(self.stamp.path)):
-            copy = Scratch()
+            copy, ratio = Scratch(), limits.STREAMED_RATIO
             with unpacked(self.stamp) as file, self._decoding(), copy.path.open("wb") as target:
                 if self._recoded:
                     # Latin-1 passes bytes through while the encoding is still unknown.
                     text = io.TextIOWrapper(file, self._wide() or "latin-1")
-                    while part := text.read(1 << 20):
+                    for part in _in_parts(text, self.stamp, ratio):
                         target.write(part.encode("utf-8" if self._wide() else "latin-1"))
                 else:
-                    shutil.copyfileobj(file, target)
+                    target.writelines(_in_parts(file, self.stamp, ratio))
             self._copy = copy
         return self._copy.path if self._copy else self.stamp.path
+
+    def line_from(self, file: IO[bytes]) -> bytes:
+        """Read the rest of a line of the plain file."""
+        line = file.readline(limits.LONGEST_LINE + 1)
+        if len(line) > limits.LONGEST_LINE:
+            raise limits.line_too_long(self.stamp.name)
+        return line
+
+    def end_of_line(self, number: int) -> int:
+        """Return the offset in the plain file at which the line with this number ends."""
+        with self.stamp.unchanged(), self.plain().open("rb") as file:
+            while (part := file.read(limits.MEGABYTE)) and (lines := count(part, 10)) < number:
+                number -= lines
+            return file.tell() - len(part.split(b"\n", number)[-1])
 
     def _wide(self) -> str | None:
         name = codecs.lookup(self.encoding or "ascii").name
@@ -126,7 +158,7 @@ class TextFile:
         with self.stamp.unchanged(), self.plain().open("rb") as file:
             while start < end:
                 file.seek(min(start + size, end) - 1)
-                stop = min(end, file.tell() + len(file.readline()))
+                stop = min(end, file.tell() + len(self.line_from(file)))
                 file.seek(start)
                 chunk = file.read(stop - start)
                 if b'"' in chunk and count(chunk, ord('"')) % 2:
@@ -139,12 +171,22 @@ class TextFile:
 def _up_to_closing_quote(file: IO[bytes], limit: int) -> bytes:
     """The rest of a record that is open, or nothing if the odd quote was an inch mark."""
     lines = []
-    while limit > 0 and (line := file.readline()):
+    while limit > 0 and (line := file.readline(limit + 2)):
         limit -= len(line)
         lines.append(line)
         if line.count(b'"') % 2 and limit >= -2:
             return b"".join(lines)
     return b""
+
+
+def not_a_table(name: str) -> ReadError:
+    return ReadError(
+        msg(
+            "{path} is not a table: it is a document, a picture, an archive or some other binary "
+            "file. Export the data as CSV, xlsx, sav or Parquet.",
+            path=name,
+        )
+    )
 
 
 def _checked(encoding: str) -> str:

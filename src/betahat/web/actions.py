@@ -128,6 +128,9 @@ class _Change:
     def on_reading(self) -> Choices:
         return _with_reading(self.choices, self.name, self.value)
 
+    def on_reading_number(self) -> Choices:
+        return _with_reading(self.choices, self.name, self.value.strip())
+
     def on_setting(self) -> Choices:
         return replace(self.choices, model=_with_setting(self._model, self.name, self.value))
 
@@ -171,7 +174,7 @@ class _Change:
         formula, table = self._formula, self._opened.table
         taken = {*formula.response.columns, *formula.predictors}
         taken |= {self._model.settings.get(role, "") for role in COLUMN_SETTINGS}
-        taken |= {table.row_names or "", table.source.frequency or ""}
+        taken |= {table.row_names or "", table.source.frequency or "", *table.beside}
         most_levels = min(SHOWN_LEVELS, self._opened.seen.n // 2)
         more = [
             (menus.variable(column),)

@@ -17,14 +17,18 @@ COLUMN_SETTINGS = ("weights", "frequency", "cluster", "order", "id")
 READING: dict[str, tuple[str, ...] | None] = {
     "sheet": None,
     "header_row": None,
+    "last_row": None,
     "separator": None,
     "decimal": (".", ","),
     "encoding": None,
     "date_order": ("dmy", "mdy", "ymd"),
+    "latest_year": None,
+    "flags": ("ignore", "missing"),
     "totals": ("drop", "keep"),
     "na": ("missing", "level"),
     "transpose": ("on",),
 }
+WHOLE_READING = ("header_row", "last_row", "latest_year")
 LISTED_READING = ("missing", "not_missing", "text")
 SETTINGS: dict[str, tuple[str, ...] | None] = {
     **dict.fromkeys((*COLUMN_SETTINGS, "lags", "level")),

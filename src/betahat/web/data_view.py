@@ -11,7 +11,7 @@ from betahat.language import Number, Text, msg, msg_n
 from betahat.problems import AmbiguousError, BetahatError, Finding, Remedy
 from betahat.table.peek import BINS, ColumnPeek, Peek
 from betahat.web import words
-from betahat.web.choices import LISTED_READING, READING, Choices
+from betahat.web.choices import LISTED_READING, READING, WHOLE_READING, Choices
 from betahat.web.controls import Field
 from betahat.web.markup import blocks_fragment, fill, problem, remedy_buttons
 
@@ -75,6 +75,6 @@ def _fields(choices: Choices) -> Iterator[Field]:
     for name in READING:
         value, values = choices.reading.get(name, ""), words.VALUES.get(name)
         menu = values and {"": words.WORDS["automatic"], **values}
-        yield Field(name, value, menu, numeric=name == "header_row")
+        yield Field(name, value, menu, numeric=name in WHOLE_READING)
     for name in LISTED_READING:
         yield Field(name, "; ".join(choices.codes.get(name, ())))

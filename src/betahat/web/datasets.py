@@ -15,7 +15,8 @@ from betahat.problems import BetahatError, UsageError
 from betahat.table.base import Labels, ReadOptions, Table
 from betahat.table.formats import open_file
 from betahat.table.peek import peek
-from betahat.web.choices import Choices
+from betahat.web import words
+from betahat.web.choices import WHOLE_READING, Choices
 from betahat.web.held import held
 
 T = TypeVar("T")
@@ -65,10 +66,10 @@ def shown_name(name: str) -> str:
 
 def reading_options(choices: Choices) -> dict[str, Any]:
     options: dict[str, Any] = {**choices.reading, **choices.codes}
-    if "header_row" in options:
-        if not re.fullmatch("[0-9]{1,6}", options["header_row"]):
-            raise UsageError(msg("The row with the names must be a whole number, or 0 for none."))
-        options["header_row"] = int(options["header_row"])
+    for name in options.keys() & WHOLE_READING:
+        if not re.fullmatch("[0-9]{1,9}", options[name]):
+            raise UsageError(msg("{option} must be a whole number.", option=words.LABELS[name]))
+        options[name] = int(options[name])
     if "transpose" in options:
         options["transpose"] = True
     return options

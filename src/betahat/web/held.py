@@ -21,6 +21,7 @@ class _Held(Table):
         self._table, self._columns = table, frozenset(columns)
         self._batches = list(table.batches(columns))
         self.names, self.source, self.row_names = table.names, table.source, table.row_names
+        self.beside = table.beside
         self.height = sum(map(len, self._batches))
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
@@ -39,6 +40,9 @@ class _Held(Table):
 
     def column_as_order(self, name: str) -> Column:
         return self._table.column_as_order(name)
+
+    def underlying(self) -> Table:
+        return self._table
 
     def frames(self) -> Iterator[pl.DataFrame]:
         return self._table.frames()

@@ -1,0 +1,166 @@
+"""Finding totals and means that stand between the rows of data, or above them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from betahat.arrays import Floats, Ints, Mask
+from betahat.language import msg, msg_n
+from betahat.problems import AmbiguousError, Finding, Remedy, note
+from betahat.table.base import ReadOptions
+from betahat.table.layout.footer import PROBED_COLUMNS
+from betahat.table.layout.grid import Grid
+from betahat.table.layout.summaries import CONVINCING, LEAST_CHANCE, TOTAL, Summary, bounded
+from betahat.table.numbers import evidence, is_number, read_numbers
+
+_LABEL = rf"(?i)(^|[ (])((sub|del)-?)?({TOTAL}|result(at|ado)?)($|[ .:)])"
+_ENOUGH = 60  # marked rows, to judge by
+_SAMPLE_ROWS = 200
+
+
+class Subtotals:
+    """Watches rows go by, and tests those with a label such as Total, or without a name.
+
+    Both kinds of row are common among observations too, so the arithmetic decides.
+    """
+
+    def __init__(self, head: Grid, options: ReadOptions) -> None:
+        sample = head[:_SAMPLE_ROWS].columns(range(min(head.frame.width, PROBED_COLUMNS)))
+        first = {p: c.drop_nulls()[0] for p, c in enumerate(sample.frame) if not c.is_null().all()}
+        self.numeric = [position for position, cell in first.items() if is_number(cell)]
+        self.naming = [p for p in first if p not in self.numeric or p == min(first)]
+        self._always = [2 * sample.frame[:, p].null_count() < len(sample) for p in self.naming]
+        self._mark = options.decimal or evidence(sample.stacked()).mark
+        self._dropping = options.totals == "drop"
+        self._kinds = [] if options.totals == "keep" else [_Marked(True), _Marked(False)]
+
+    @property
+    def watching(self) -> bool:
+        return bool(self.numeric) and any(kind.watching for kind in self._kinds)
+
+    def marks(self, naming: Sequence[pl.Series], height: int) -> Mask:
+        """Mark the rows that have a label, and under those the rows that lack a name."""
+        marks = np.zeros((2, height), bool)
+        for cells, always in zip(naming, self._always, strict=False):
+            if cells.dtype == pl.String:
+                marks[0] |= cells.str.contains(_LABEL).fill_null(False).to_numpy()
+            if always and cells.has_nulls():
+                marks[1] |= cells.is_null().to_numpy()
+        return marks
+
+    def see(
+        self, rows: Ints | range, naming: Sequence[pl.Series], numeric: Sequence[pl.Series]
+    ) -> None:
+        """Take the next rows: their cells in the first `naming` columns, and in numeric ones."""
+        if not (self.watching and len(rows)):
+            return
+        columns = [
+            read_numbers(cells, self._mark) if cells.dtype == pl.String else cells.to_numpy()
+            for cells in numeric
+        ]
+        for kind, marked in zip(self._kinds, self.marks(naming, len(rows)), strict=True):
+            if kind.watching:
+                kind.see(rows, marked, columns)
+            if kind.watching and kind.count >= _ENOUGH:
+                kind.watching = self._dropping and bool(kind.subtotals(_ENOUGH))
+
+    def rows(self) -> list[int]:
+        """Return the subtotals among the rows seen, or refuse them unless they may be dropped."""
+        limit = None if self._dropping else _ENOUGH
+        found = sorted({row for kind in self._kinds for row in kind.subtotals(limit)})
+        if found and not self._dropping:
+            raise AmbiguousError(
+                msg(
+                    "Row {row} holds the totals or means of the rows next to it. Leave out all "
+                    "such rows with --totals drop, or use them as observations with --totals keep.",
+                    row=found[0],
+                )
+            ).settled_by("totals", "drop", "keep")
+        return found
+
+
+def subtotals_of(body: Grid, options: ReadOptions) -> list[int]:
+    """Do the whole of that for rows that are in memory."""
+    watch = Subtotals(body, options)
+    naming, numeric = (list(map(body.frame.to_series, ps)) for ps in (watch.naming, watch.numeric))
+    if watch.marks(naming, len(body)).any():
+        watch.see(body.numbers, naming, numeric)
+    return watch.rows()
+
+
+def left_out(rows: Sequence[int]) -> Finding:
+    sentence = msg_n(
+        "Row {rows} holds totals or means, and was left out.",
+        "Rows {rows} hold totals or means, and were left out.",
+        len(rows),
+        rows=rows,
+    )
+    return note("reading", sentence, remedies=[Remedy(options=(("totals", "keep"),))])
+
+
+class _Marked:
+    """The marked rows of one kind, each with the sums of the unmarked rows above it."""
+
+    def __init__(self, labelled: bool) -> None:
+        self.labelled, self.watching, self.count = labelled, True, 0
+        self._rows: list[Ints] = []
+        self._values: list[Floats] = []
+        self._above: list[Floats] = []  # by row, then sum or count, then column
+        self._running: Floats = np.zeros((2, 1))
+        self._sample: Summary | None = None
+
+    def see(self, rows: Ints | range, marked: Mask, columns: Sequence[Floats]) -> None:
+        some = bool(marked.any())
+        every = slice(None, None, max(1, len(rows) // 1000))
+        sample = bounded(np.array([values[every] for values in columns]).T)
+        seen = Summary.of(sample[~marked[every]])
+        self._sample = self._sample.merge(seen) if self._sample else seen
+        if not some:
+            self._running = self._running + np.array(list(map(_sum_and_count, columns))).T
+            return
+        cells = bounded(np.array(columns).T)
+        data = np.where(marked[:, None], np.nan, cells)
+        running = self._running + np.stack([np.nan_to_num(data), np.isfinite(data)], 1).cumsum(0)
+        self._rows.append(np.asarray(rows)[marked])
+        self._values.append(cells[marked])
+        self._above.append(running[marked])
+        self._running, self.count = running[-1], self.count + int(marked.sum())
+
+    def subtotals(self, limit: int | None) -> list[int]:
+        """Return the marked rows, if most sum up the group above them, or most the one below."""
+        if not self.count or self._sample is None:
+            return []
+        rows, values = np.concatenate(self._rows)[:limit], np.concatenate(self._values)[:limit]
+        above = np.concatenate([*self._above, self._running[None]])[: len(rows) + 1]
+        # Marked rows that follow one another, such as a sum and a mean, share their group.
+        fresh = np.r_[True, np.diff(above[:-1, 1], axis=0).any(axis=1)]
+        starts, run = np.flatnonzero(fresh), np.cumsum(fresh) - 1
+        groups = np.diff(above[np.r_[starts, -1]], axis=0, prepend=0)
+        for group in (run, run + 1):
+            agrees, chance = self._agreement(values, groups[group], self._sample)
+            if 3 * len(set(run[agrees])) >= 2 * len(starts) and chance[agrees].prod() < CONVINCING:
+                kept = np.isin(run, run[agrees]) | self.labelled
+                return [int(row) for row in rows[kept & (run >= run[agrees][0])]]
+        return []
+
+    def _agreement(self, values: Floats, groups: Floats, seen: Summary) -> tuple[Mask, Floats]:
+        """Tell which rows agree with their groups, and how often an observation would."""
+        sums, counts = groups[:, 0], groups[:, 1]
+        chance = seen.chance_of_sum_or_mean(values, sums, counts)
+        far = seen.is_far(values, 5) & (counts > 1)
+        if self.labelled:  # a total far beyond the data is one, whichever rows it sums
+            chance = np.where(far, np.where(np.isnan(chance), LEAST_CHANCE, CONVINCING / 2), chance)
+        share = 0.5 if self.labelled else 1.0
+        needed = np.maximum(1, share * np.isfinite(values).sum(axis=1))
+        agrees = np.isfinite(chance).sum(axis=1) >= needed
+        return agrees, np.nan_to_num(chance, nan=1.0).prod(axis=1)
+
+
+def _sum_and_count(values: Floats) -> tuple[float, float]:
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = float(values.sum())
+    if abs(total) < 1e140:
+        return total, len(values)
+    values = bounded(values)
+    return float(np.nansum(values)), int(np.isfinite(values).sum())
