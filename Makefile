@@ -4,13 +4,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 CATALOGUES := src/betahat/language/catalogues
 
-.PHONY: demo test lint bench messages
+.PHONY: demo test processors lint bench messages
 
 demo: .venv/has-betahat
 	$(BIN)/betahat fit examples/computers.csv "cost ~ age + hours"
 
 test: .venv/has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+
+processors: .venv/has-test
+	SWEEP=full $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet tests/test_processors.py
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

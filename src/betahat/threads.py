@@ -37,11 +37,6 @@ def _blas() -> _Blas:
     return _Blas(every.select(filepath=paths[False]), every.select(filepath=paths[True]))
 
 
-@cache
-def is_openblas() -> bool:
-    return {library["internal_api"] for part in _blas() for library in part.info()} == {"openblas"}
-
-
 def _limit_of(libraries: Any) -> int:
     """BLAS's own count, which reflects OMP_NUM_THREADS, threadpoolctl's limits and the like."""
     asked = os.environ.get("OMP_NUM_THREADS", "")

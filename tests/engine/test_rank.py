@@ -138,3 +138,17 @@ def test_a_product_of_mostly_empty_cells_fits_each_cell_its_mean():
     assert fit.df_resid == 90 - len(set(cells))
     means = [y[cells == cell].mean() for cell in cells]
     assert fit.predict({"a": a, "b": b})["estimate"].to_list() == pytest.approx(means, rel=1e-12)
+
+
+@pytest.mark.parametrize("heavy", [1e60, 2.0**400])
+def test_a_column_that_only_lost_rows_vary_is_not_called_aliased(heavy):
+    x, y = np.random.default_rng(9).normal(size=(2, 60))
+    x[:5] = 1
+    with pytest.raises(bh.BetahatError, match="lighter rows are lost"):
+        bh.fit_arrays(x, y, weights=np.where(np.arange(60) < 5, heavy, 1))
+
+
+def test_an_exact_dependency_is_aliased_under_lopsided_weights():
+    x, y = np.random.default_rng(9).integers(99, size=(2, 60))
+    data = {"y": y, "a": x / 10, "b": 3 * x / 10, "w": np.where(np.arange(60) < 5, 3e14, 1)}
+    assert aliased(bh.fit("y ~ a + b", data, weights="w", brief=True)) == ["b"]

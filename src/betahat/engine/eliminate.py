@@ -81,9 +81,13 @@ def _as_floats(integers: np.ndarray) -> Floats:
     return np.asarray(np.ldexp(integers.astype(np.float64), -_POINT))
 
 
-def by_iteration(gram: Floats, floor: Floor, slices: int) -> Eliminated:
-    """Float64 steps on T'GT, itself formed precisely, until that is diagonal: for many columns."""
+def by_iteration(gram: Floats, floor: Floor, slices: int, resolution: float) -> Eliminated:
+    """Take float64 steps on T'GT, itself formed precisely, until that is diagonal.
+
+    This suits many columns. Their norms must be near 1, and `resolution` is the noise in G.
+    """
     size = gram.shape[1]
+    certain = wide.slices_for(resolution / 2, size)
     identity = np.eye(size)
     elimination = np.array([identity, np.zeros_like(identity)])
     products, reduced = gram, gram[0]
@@ -108,8 +112,16 @@ def by_iteration(gram: Floats, floor: Floor, slices: int) -> Eliminated:
                 elimination = wide.product(elimination, [step], min(slices, 3))[:2]
             else:
                 elimination[0] = step
+        rows = elimination.transpose(0, 2, 1)
         products = wide.product(gram, elimination, slices)
-        reduced = wide.product(elimination.transpose(0, 2, 1), products, slices)[0]
+        reduced = wide.product(rows, products, slices)[0]
+        # A pivot that may be BLAS's rounding is formed again. Its column cancels in GT, so only
+        # that product needs more slices.
+        rounding = 2 * wide.product_error(size, slices) * np.abs(elimination[0]).sum(axis=0) ** 2
+        doubtful = np.diag(reduced) <= floor(elimination[0]) + rounding
+        if certain > slices and doubtful.any():
+            again = wide.product(gram, elimination[:, :, doubtful], certain)
+            reduced[:, doubtful] = wide.product(rows, again, slices)[0]
     else:
         step, pivots, skipped = identity, np.diag(reduced).copy(), ~used
     last = wide.two_sum(elimination[0], elimination[1] + elimination[0] @ (step - identity))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from betahat.arrays import Floats, cross
 from betahat.engine import wide
 from betahat.engine.block import Block
 from betahat.engine.sums import FAST, Origin, Sums
-from betahat.threads import is_openblas
 
 PILOT_ROWS = 1024
 _RUN = 256
@@ -112,6 +112,13 @@ def _shifted(block: Block, origin: Origin) -> Iterator[tuple[Floats, Floats, Flo
             x *= one
             y *= one
         yield one, x, y
+
+
+@cache
+def is_openblas() -> bool:
+    """Ask NumPy which BLAS it was built with, since another package may have loaded its own."""
+    built_with = np.show_config("dicts").get("Build Dependencies", {})
+    return "openblas" in built_with.get("blas", {}).get("name", "")
 
 
 def _gram(one: Floats, x: Floats, y: Floats) -> Floats:

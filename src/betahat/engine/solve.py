@@ -42,6 +42,13 @@ def within_rounding(solution: Solution, tolerance: Floats) -> bool:
     return bool(solution.pivots[-1] <= slack**2)
 
 
+def noise_floor(sums: Sums, columns: Sequence[int] | Ints, solution: Solution) -> Floats:
+    """Give each pivot's size at or below which it may be nothing but the noise in the sums."""
+    plain, chosen = sums.plain, np.asarray(columns, np.intp)
+    noise = np.ldexp(plain.noise[chosen], plain.exponents[chosen] - solution.exponents)
+    return np.asarray((2 * noise @ np.abs(solution.elimination[0])) ** 2)
+
+
 def _solve_plain(sums: Sums) -> Solution:
     norms = np.sqrt(np.abs(np.diag(sums.gram[0])))
     slack = norms * (0 if sums.tolerance is None else sums.tolerance)
@@ -55,7 +62,7 @@ def _solve_plain(sums: Sums) -> Solution:
         elimination, pivots, products, skipped = eliminate.in_integers(sums.gram, floor)
     else:
         elimination, pivots, products, skipped = eliminate.by_iteration(
-            sums.gram, floor, sums.slices
+            sums.gram, floor, sums.slices, sums.resolution
         )
     triangle = np.triu(products) / np.sqrt(np.where(skipped, np.inf, pivots))[:, None]
     np.fill_diagonal(triangle, np.sqrt(np.where(skipped, 0, pivots)))

@@ -26,7 +26,9 @@ class Sums:
     rows: int
     gram: Floats  # wide; entry i, j is in units of 2 ** (exponents[i] + exponents[j])
     exponents: Ints
-    noise: Floats  # the error of entry i, j is about noise[i] * noise[j], in those units
+    # In those units, the squares of columns @ t err by (noise @ |t|)². From `precise_sums` that is
+    # a bound; from the cheaper tiers it is an estimate.
+    noise: Floats
     slices: int  # the tier that made it
     origin: Origin | None = None
     tolerance: Floats | None = None  # the relative error of each column's data; None is exact
@@ -57,6 +59,12 @@ class Sums:
     def weight(self) -> float:
         return math.ldexp(self.gram[0, 0, 0], 2 * int(self.exponents[0]))
 
+    @property
+    def resolution(self) -> float:
+        """The least noise beside a column's squares. Arithmetic on the sums must lose no more."""
+        squares = np.diag(self.gram[0])
+        return float(np.min(self.noise[squares > 0] ** 2 / squares[squares > 0], initial=1))
+
     def merge(self, other: "Sums") -> "Sums":
         """The sums of both sets of rows. Associative and commutative, within the noise."""
         own, theirs = self.exponents, other.exponents
@@ -65,12 +73,11 @@ class Sums:
             np.where(np.diag(other.gram[0]) == 0, own, theirs),
         )
         a, b = self.rescaled(exponents), other.rescaled(exponents)
+        gram = wide.add(a.gram, b.gram)
+        lost = np.sqrt(wide.ADDING_ERROR * np.abs(np.diag(gram[0])))
+        noise = np.hypot(np.hypot(a.noise, b.noise), lost)
         return replace(
-            a,
-            rows=a.rows + b.rows,
-            gram=wide.add(a.gram, b.gram),
-            noise=np.hypot(a.noise, b.noise),
-            slices=min(a.slices, b.slices),
+            a, rows=a.rows + b.rows, gram=gram, noise=noise, slices=min(a.slices, b.slices)
         )
 
     def rescaled(self, exponents: Ints) -> "Sums":
@@ -122,7 +129,7 @@ class Sums:
         weights = np.ldexp(combinations, sums.exponents[:, None])
         exponents = np.frexp(np.abs(weights).max(axis=0))[1].astype(np.intp)
         weights = np.ldexp(weights, -exponents)
-        slices = max(2, sums.slices)
+        slices = max(2, sums.slices, wide.slices_for(sums.resolution / 4, sums.width))
         gram = wide.product([weights.T], wide.product(sums.gram, [weights], slices), slices)
         tolerance = sums.tolerance
         if tolerance is not None:

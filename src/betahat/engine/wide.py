@@ -1,7 +1,7 @@
 """Arithmetic beyond float64. A wide array is the unevaluated sum of its parts along axis 0."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, count
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from betahat.arrays import Floats
 
 ROUNDOFF = 2.0**-53
 TOTAL_BITS = 154  # that three parts hold reliably
+ADDING_ERROR = 8 * ROUNDOFF**3  # the most that `add` loses in three parts, beside its operands
 _SPLITTER = 2.0**27 + 1
 
 
@@ -83,17 +84,38 @@ def product(a: Sequence[Floats] | Floats, b: Sequence[Floats] | Floats, slices: 
     Each slice adds some 21 bits to float64's 53, relative to the largest entries in the row of `a`
     and the column of `b`. So scale the inner dimension evenly first.
     """
-    bits = (52 - max(1, a[0].shape[1] - 1).bit_length()) // 2
+    bits = _bits(a[0].shape[1])
     a_slices, a_rests = _split(a, 1, bits, slices)
     b_slices, b_rests = _split(b, 0, bits, slices)
     leftover = a_rests[-1] @ b[0]
     for i, piece in enumerate(a_slices):
-        leftover += piece @ b_rests[slices - 1 - i]
+        if (rest := b_rests[slices - 1 - i]).any() and piece.any():
+            leftover += piece @ rest
     if slices == 1:
         return np.array(two_sum(a_slices[0] @ b_slices[0], leftover))
-    pairs = ((a_slices[i], b_slices[k - i]) for k in range(slices) for i in range(k + 1))
+    # The smallest terms come first, so that adding them up loses the least.
+    pairs = ((a_slices[i], b_slices[k - i]) for k in range(slices)[::-1] for i in range(k + 1))
     # Counts and short decimals leave their later slices empty.
-    return total(chain((x @ y for x, y in pairs if x.any() and y.any()), [leftover]))
+    return total(chain([leftover], (x @ y for x, y in pairs if x.any() and y.any())))
+
+
+def product_error(length: int, slices: int) -> float:
+    """Bound what BLAS can round away in `product`, in any order of summation.
+
+    The bound is relative to the largest entry in the row of `a` times that in the column of `b`.
+    """
+    # Each of slices + 1 rounded sums has `length` terms, and a slice's grid is a power of two.
+    return 4 * (slices + 1) * length * (length + 8) * ROUNDOFF * 2.0 ** (-_bits(length) * slices)
+
+
+def slices_for(error: float, length: int) -> int:
+    """Find the fewest slices at which `product_error` is below `error`, or cannot show at all."""
+    error = max(error, 2.0**-TOTAL_BITS)
+    return next(slices for slices in count(1) if not product_error(length, slices) > error)
+
+
+def _bits(length: int) -> int:
+    return (52 - max(1, length - 1).bit_length()) // 2
 
 
 def _split(

@@ -47,7 +47,7 @@ def cross_validate(
     parts = fold_sums(
         full.sample,
         folds,
-        max(2, fit.sums.slices),
+        fit.sums.slices,
         cluster=cluster,
         whole_rows=fit.tally.fractional,
     )

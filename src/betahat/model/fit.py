@@ -11,7 +11,7 @@ from betahat.design.schema import Tally
 from betahat.design.tolerance import DOUBLE
 from betahat.engine import wide
 from betahat.engine.solution import Solution
-from betahat.engine.solve import solve, within_rounding
+from betahat.engine.solve import noise_floor, solve, within_rounding
 from betahat.engine.sums import Sums
 from betahat.language import msg
 from betahat.lazy import cached_property
@@ -23,7 +23,8 @@ from betahat.problems import DataError
 
 _CONSTANT = 2.0**-51  # a spread this small beside the mean is the values' own rounding
 _DEPENDENCY_ROUNDING = 1e-13
-_LOPSIDED = 1e10
+_LOPSIDED = math.log(1e10)
+_LIGHT_ROWS_RESOLVED = math.log(1e-20)  # of their squares, so to 10 digits
 _LEAST_EXPONENT = -1022  # of a float64 that has all its digits
 
 
@@ -40,15 +41,14 @@ class Fit:
     def of(
         design: Design, sums: Sums, tally: Tally, level: float, solution: Solution | None = None
     ) -> "Fit":
-        """With classical errors."""
+        """Make a fit with classical errors. Sums without a solution have been fitted before."""
+        new = solution is not None
         solution = solution or solve(sums, design.positions)
         require_more_rows(tally, solution.rank)
         means, spreads = sums.moments
         fit = Fit(design, sums, tally, solution, Covariance(_whole(tally.n) - solution.rank), level)
         constant = spreads[-1] <= _CONSTANT * abs(means[-1]) * math.sqrt(sums.weight)
-        if fit._lopsided and (
-            constant or solution.pivots[:-1][solution.aliased].any() or fit.perfect
-        ):
+        if new and fit._lopsidedness > _LOPSIDED and (constant or fit._lost_rank or fit.perfect):
             raise DataError(
                 msg(
                     "The weights in {column} are so unequal that the lighter rows are lost in the "
@@ -72,12 +72,23 @@ class Fit:
         return fit
 
     @property
-    def _lopsided(self) -> bool:
-        """Whether the precision weights' mean dwarfs their geometric mean."""
+    def _lopsidedness(self) -> float:
+        """The logarithm of the precision weights' mean over their geometric mean."""
         if self.design.schema.weights is None:
-            return False
+            return 0
         log_mean = math.log(self.sums.weight) - math.log(self.tally.n)
-        return log_mean - self.tally.log_weights / self.tally.n > math.log(_LOPSIDED)
+        return log_mean - self.tally.log_weights / self.tally.n
+
+    @property
+    def _lost_rank(self) -> bool:
+        """Whether a column may be aliased only because its lighter rows count for so little."""
+        solution, sums = self.solution, self.sums
+        dependent = np.append(solution.aliased, False) & (solution.norms > 0)
+        if not dependent.any():
+            return False
+        inexact = solution.pivots > noise_floor(sums, self.design.positions, solution)
+        unseen = self._lopsidedness + math.log(sums.resolution) > _LIGHT_ROWS_RESOLVED
+        return unseen or bool(inexact[dependent].any())
 
     def with_covariance(self, covariance: Covariance) -> "Fit":
         return replace(self, covariance=covariance)

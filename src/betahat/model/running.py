@@ -12,7 +12,7 @@ from betahat.design.factors import Factor, Level
 from betahat.design.schema import Schema, Tally
 from betahat.design.terms import Part
 from betahat.engine.decimals import Decimals
-from betahat.engine.precise import precise_sums
+from betahat.engine.precise import LEAST_EXACT_SLICES, precise_sums
 from betahat.engine.sums import MOST_SLICES
 from betahat.formula.functions import LEARNED
 from betahat.formula.nodes import Node
@@ -27,8 +27,6 @@ from betahat.problems import DataError, FormulaError
 from betahat.table.base import Table
 from betahat.table.conventions import rescaling
 from betahat.table.spelling import speller
-
-_SLICES = 3  # the rows cannot be read again, so start where rank can be decided
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +54,7 @@ class Running:
         }
         design = replace(design, decimals=decimals)
         small = table.height is not None and table.height * design.width <= SMALL_CELLS
-        summer = partial(precise_sums, slices=MOST_SLICES if small else _SLICES)
+        summer = partial(precise_sums, slices=MOST_SLICES if small else LEAST_EXACT_SLICES)
         summed = runner.reduce(
             table, schema.columns, partial(Summed.of, design=design, summer=summer), Summed.merge
         )

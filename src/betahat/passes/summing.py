@@ -22,11 +22,12 @@ from betahat.engine.accuracy import (
 )
 from betahat.engine.block import Block
 from betahat.engine.decimals import Decimals
-from betahat.engine.precise import precise_sums, suits_cells
+from betahat.engine.precise import precise_sums, suits_cells, trial_sums
 from betahat.engine.solution import Solution
-from betahat.engine.solve import resolvable, solve, solve_shifted
+from betahat.engine.solve import noise_floor, resolvable, solve, solve_shifted
 from betahat.engine.sums import FAST, MOST_SLICES, Origin, Sums
 from betahat.language import msg
+from betahat.passes.constant import constant_in_doubt
 from betahat.passes.runner import merge_present
 from betahat.passes.sample import Sample
 from betahat.passes.survey import require_rows, with_decimals
@@ -144,7 +145,7 @@ def _try_fast(sample: Sample, origin: Origin, varied: int) -> Solved | int:
 def _try_precise(sample: Sample, slices: int, varied: int) -> Solved | int:
     if slices == MOST_SLICES:
         return _most_precise(sample)
-    sums, tally = _sum(sample, partial(precise_sums, slices=slices))
+    sums, tally = _sum(sample, partial(trial_sums, slices=slices))
     solution = solve(sums, sample.design.positions)
     # A column of zeros is aliased beyond doubt; any other dependency is for the last tier to judge.
     if solution.norms[:-1][solution.aliased].any():
@@ -167,18 +168,16 @@ def with_rank_settled(design: Design, sums: Sums) -> tuple[Sums, Solution]:
     while True:
         assert sums.tolerance is not None
         solution = solve(sums, design.positions)
-        tolerance = eased(design, sums.tolerance, solution)
+        real = solution.pivots > noise_floor(sums, design.positions, solution)
+        tolerance = eased(design, sums.tolerance, replace(solution, pivots=solution.pivots * real))
         if np.array_equal(tolerance, sums.tolerance):
             return sums, solution
         sums = replace(sums, tolerance=tolerance)
 
 
 def _accepted(sample: Sample, sums: Sums, tally: Tally, solution: Solution) -> Solved | int:
-    if not sample.design.intercept:
-        # Whether the columns span a constant is a question of rank too.
-        constant = solve(sums, [*sample.design.positions[:-1], 0])
-        if 0 < constant.pivots[-1] < 1e-10:
-            return MOST_SLICES
+    if not sample.design.intercept and constant_in_doubt(sample, sums):
+        return MOST_SLICES
     return _solved(sample, sums, tally, solution)
 
 
@@ -251,7 +250,7 @@ def watched(solved: Solved) -> Sample:
 
     def unchanged() -> bool:
         summer = (
-            partial(precise_sums, slices=1)
+            partial(trial_sums, slices=1)
             if sums.origin is None
             else partial(fast.fast_sums, origin=sums.origin)
         )
