@@ -25,8 +25,8 @@ _WHOLE = rf"0|[1-9][0-9]{{0,14}}|{_GROUPED}"
 _SIGNED_POWER = r"[eE](?:-[0-9]{1,3}|\+0?[0-9]{1,2})"
 # The spellings of which a typed value keeps everything.
 _LOSSLESS = {
-    "number": rf"^(?:[-−]?(?:{_WHOLE}|[1-9]{_SIGNED_POWER}|(?i:inf|infinity))"
-    rf"|[-−+]?(?:{_WHOLE})?[.,][0-9]*(?:{_SIGNED_POWER}|[eE][0-9]{{1,2}})?|{EXACT}[^N]*)$",
+    "number": rf"^(?:[-−–]?(?:{_WHOLE}|[1-9]{_SIGNED_POWER}|(?i:inf|infinity))"
+    rf"|[-−–+]?(?:{_WHOLE})?[.,][0-9]*(?:{_SIGNED_POWER}|[eE][0-9]{{1,2}})?|{EXACT}[^N]*)$",
     "date": r"^(?:[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|\w+[-/. ]+\w+[-/., ]+[0-9]{4})"
     r"(?:[T ][0-9]{1,2}:[0-9]{2}(?::[0-5][0-9](?:\.[0-9]{1,3}0*)?)?(?i: ?[ap]m)?)?$",
     "hours": r"^-?[0-9]{1,6}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,3}0*)?$",
