@@ -97,6 +97,13 @@ def test_the_century(model):
     assert predict({"x": "25/03/38"}, latest_year=2068) == close([day(2038, 3, 25)])
 
 
+@pytest.mark.parametrize("century", ["", "19"])
+def test_after_a_fit_to_the_seventies(model, century):
+    years = (70, 71, 73)
+    predict = model([f"25/03/{century}{y}" for y in years], [day(1900 + y, 3, 25) for y in years])
+    assert predict({"x": ["25/03/66", "25/03/24"]}) == close([day(1966, 3, 25), day(2024, 3, 25)])
+
+
 def test_the_decimal_mark(model, sheet):
     predict = model(["0,5", "1,5", "1200"], ["0,5", "1,5", "1200"], ";")
     assert predict(sheet(["1.200"], ";")) == close([1200])

@@ -146,6 +146,13 @@ def test_section_numbers_give_the_order():
         bh.fit("y ~ x", rows(["1.5", "1.25", "1.50", "2"] * 100), order="k")
 
 
+def test_long_categories_in_a_file(tmp_path):
+    pd.DataFrame(rows(pd.Categorical([LONG + g for g in GROUP]))).to_parquet(tmp_path / "k.parquet")
+    assert errors(bh.fit("y ~ k", tmp_path / "k.parquet")) == close(
+        errors(bh.fit("y ~ C(k)", PLAIN))
+    )
+
+
 def test_groups_and_the_page_keep_keys_apart():
     def by_site(data):
         groups = bh.fit_by("y ~ x", data | {"site": [0, 1] * 200}, by="site", se="hac", order="k")

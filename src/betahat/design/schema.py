@@ -207,6 +207,8 @@ class _Roles(NamedTuple):
         if is_key and not is_value and not self.order:
             return table.column_as_factor(name)
         column = table.column(name)
+        if column.categorical and not (self.number or self.order):
+            return table.column_as_factor(name)
         column = column.as_numbers() if self.number or self.order else column
         if column.kind == "text" and self.number:
             raise DataError(

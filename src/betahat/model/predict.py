@@ -20,6 +20,7 @@ from betahat.passes.runner import map_pieces
 from betahat.problems import DataError, Finding, UsageError, note
 from betahat.table.base import Batch, Column, ReadOptions, Table
 from betahat.table.cells import as_frame
+from betahat.table.dates import century_around
 from betahat.table.names import resolve
 from betahat.table.sources import open_table
 
@@ -208,8 +209,8 @@ def _as_fitted(fit: Fit, reach: Reach | None, name: str) -> Column:
     extent = reach.extents.get(name) if reach else None
     if column.kind != "date" or column.reading.latest_year or extent is None:
         return column
-    middle = 1970 + (extent.low + extent.high) / 2 / _DAYS_A_YEAR
-    return replace(column, reading=replace(column.reading, latest_year=int(middle) + 50))
+    first, last = (int(1970 + days / _DAYS_A_YEAR) for days in (extent.low, extent.high))
+    return replace(column, reading=replace(column.reading, latest_year=century_around(first, last)))
 
 
 def _has(name: str | None, table: Table) -> bool:

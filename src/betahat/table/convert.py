@@ -230,7 +230,9 @@ class Conversion:
         column = self.column
         if column.numerals:
             labels = renamed(labels, self._numerals(pl.Series(labels.levels, dtype=pl.String)))
-        if known := column.levels or column.spellings:
+        known = column.levels or column.spellings
+        loose = column.reading.any_case or column.numerals
+        if known and loose and not set(known).issuperset(labels.levels):
             labels = renamed(labels, list(map(speller(column, known), labels.levels)))
         return labels
 

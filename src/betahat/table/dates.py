@@ -140,8 +140,15 @@ def latest_year(short: Collection[int]) -> int | None:
         if years[-1] < DOUBTFUL_YEARS.stop or widest < max(_WIDE_GAP, 1.5 * max(others)):
             return None
         latest = full_year(last, LATEST_YEAR)
-    first = min(full_year(year, latest) for year in years)
-    return (first + max(full_year(year, latest) for year in years)) // 2 + 50
+    full = [full_year(year, latest) for year in years]
+    return century_around(min(full), max(full))
+
+
+def century_around(first: int, last: int) -> int:
+    """Return the end of the hundred years in which to read dates like those from these years."""
+    middle = (first + last) // 2 + 50
+    # After dates since POSIX's pivot, 24 is still 2024 rather than 1924.
+    return max(middle, 1999 + DOUBTFUL_YEARS.start) if first > LATEST_YEAR - 100 else middle
 
 
 def read_dates(cells: pl.Series, order: str, latest: int = LATEST_YEAR) -> Floats:

@@ -38,7 +38,7 @@ def about(column: Column, convention: Convention) -> Iterator[Finding]:
     name, fitted_unit = column.name, column.reading.unit
     if column.categorical and column.value_labels:
         yield labelled(name)
-    if column.numerals == "padded":
+    if column.numerals == "padded" and not column.levels:  # with levels, it is a model's column
         yield padded(name)
     if column.spellings:
         yield _respelt(name, column.spellings)
