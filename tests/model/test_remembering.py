@@ -21,17 +21,22 @@ def sheet(tmp_path):
     return write
 
 
-@pytest.fixture(params=["live", "saved"])
-def model(request, sheet, tmp_path):
+@pytest.fixture
+def model(sheet, tmp_path):
     """Fit the cells to their true values, so that a prediction shows how a cell was read."""
 
     def fit(cells, values, separator=",", **options):
         data = sheet(cells, separator, y=values) if isinstance(cells, list) else cells
-        fitted = bh.fit("y ~ x", data, brief=True, **options)
-        if request.param == "saved":
-            fitted.save(tmp_path / "model.json")
-            fitted = bh.load(tmp_path / "model.json")
-        return lambda new, **reading: fitted.predict(new, **reading)["estimate"].to_list()
+        live = bh.fit("y ~ x", data, brief=True, **options)
+        live.save(tmp_path / "model.json")
+        saved = bh.load(tmp_path / "model.json")
+
+        def predict(new, **reading):
+            estimates = saved.predict(new, **reading)["estimate"].to_list()
+            assert estimates == live.predict(new, **reading)["estimate"].to_list()
+            return estimates
+
+        return predict
 
     return fit
 
@@ -40,10 +45,16 @@ def day(*parts):
     return (date(*parts) - date(1970, 1, 1)).days
 
 
-def percent_formatted(**columns):
-    table = bh.read(columns)
-    table.percent_formatted.add("x")
-    return table
+@pytest.fixture
+def percent_formatted(tmp_path):
+    def write(**columns):
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.xlsx"
+        pl.DataFrame({"n": range(len(columns["x"])), **columns}).write_excel(
+            path, column_formats={"x": "0%"}
+        )
+        return path
+
+    return write
 
 
 def test_missing_codes(model, sheet):
@@ -127,7 +138,7 @@ def test_currencies(model):
             predict({"x": [None, other]})
 
 
-def test_percentages_in_both_directions(model):
+def test_percentages_in_both_directions(model, percent_formatted):
     points = model(["1%", "2%", "7%"], [1, 2, 7])
     assert (
         points(percent_formatted(x=[0.03])) == points({"x": "3%"}) == points({"x": 3}) == close([3])

@@ -28,6 +28,10 @@ def rows(key):
     return {"y": Y, "x": X, "k": key}
 
 
+def quick_fit(formula, data, **options):
+    return bh.fit(formula, data, brief=True, **options)
+
+
 def errors(fit):
     return fit.coefficients["std_error"].to_list()
 
@@ -81,20 +85,20 @@ def source(request, tmp_path):
 def test_long_keys_from_every_source(source):
     keys = [9, 10, *range(LONG, LONG + 4)]
     data, options = source([keys[group] for group in GROUP])
-    fit = bh.fit("y ~ x + C(k)", data, brief=True, **options)
+    fit = quick_fit("y ~ x + C(k)", data, **options)
     assert fit.coefficients["term"][2:].to_list() == [f"k[{key}]" for key in keys[1:]]
-    assert errors(fit) == close(errors(bh.fit("y ~ x + C(k)", PLAIN)))
-    clustered = bh.fit("y ~ x", data, cluster="k", brief=True, **options)
-    assert errors(clustered) == close(errors(bh.fit("y ~ x", PLAIN, cluster="k")))
-    groups = bh.fit_by("y ~ x", data, by="k", **options)
+    assert errors(fit) == close(errors(quick_fit("y ~ x + C(k)", PLAIN)))
+    clustered = quick_fit("y ~ x", data, cluster="k", **options)
+    assert errors(clustered) == close(errors(quick_fit("y ~ x", PLAIN, cluster="k")))
+    groups = bh.fit_by("y ~ x", data, by="k", brief=True, **options)
     assert [group["group"] for group in groups.to_dict()["groups"]] == list(map(str, keys))
-    assert slopes(groups) == close(slopes(bh.fit_by("y ~ x", PLAIN, by="k")))
+    assert slopes(groups) == close(slopes(bh.fit_by("y ~ x", PLAIN, by="k", brief=True)))
 
 
 def test_nanoseconds_give_the_order(source):
     data, options = source([t if t < 3 else 1_700_000_000_000_000_000 + t for t in TIME])
-    fit = bh.fit("y ~ x", data, se="hac", order="k", brief=True, **options)
-    assert errors(fit) == close(errors(bh.fit("y ~ x", rows(TIME), se="hac", order="k")))
+    fit = quick_fit("y ~ x", data, se="hac", order="k", **options)
+    assert errors(fit) == close(errors(quick_fit("y ~ x", rows(TIME), se="hac", order="k")))
 
 
 @pytest.mark.parametrize("form", [list, np.array, pd.Series, pl.Series])
@@ -117,11 +121,11 @@ def test_long_keys_in_arrays(form, first):
 )
 def test_codes_that_are_equal_as_numbers(codes, file, small_chunks):
     path = file(pl.DataFrame(rows([codes[group] for group in GROUP])).write_csv())
-    fit = bh.fit("y ~ x + C(k)", path)
+    fit = quick_fit("y ~ x + C(k)", path)
     assert fit.coefficients["term"][2:].to_list() == [f"k[{code}]" for code in codes[1:]]
     assert any("equal as numbers" in finding.message for finding in fit.findings)
-    assert errors(bh.fit("y ~ x", path, cluster="k")) == close(
-        errors(bh.fit("y ~ x", PLAIN, cluster="k"))
+    assert errors(quick_fit("y ~ x", path, cluster="k")) == close(
+        errors(quick_fit("y ~ x", PLAIN, cluster="k"))
     )
 
 
@@ -133,50 +137,52 @@ def test_codes_that_are_equal_as_numbers(codes, file, small_chunks):
     ],
 )
 def test_a_fraction_of_zeros_makes_no_level(cells, names):
-    fit = bh.fit("y ~ C(k)", rows(cells * 80))
+    fit = quick_fit("y ~ C(k)", rows(cells * 80))
     assert fit.coefficients["term"][1:].to_list() == [f"k[{name}]" for name in names]
     assert fit.n == 320
 
 
 def test_section_numbers_give_the_order():
     data = rows([f"{t // 12}.{t % 12 + 1}" for t in TIME])
-    expected = errors(bh.fit("y ~ x", rows(TIME), se="hac", order="k"))
-    assert errors(bh.fit("y ~ x", data, se="hac", order="k")) == close(expected)
+    expected = errors(quick_fit("y ~ x", rows(TIME), se="hac", order="k"))
+    assert errors(quick_fit("y ~ x", data, se="hac", order="k")) == close(expected)
     with pytest.raises(DataError, match=r"both 1\.5 and 1\.50"):
-        bh.fit("y ~ x", rows(["1.5", "1.25", "1.50", "2"] * 100), order="k")
+        quick_fit("y ~ x", rows(["1.5", "1.25", "1.50", "2"] * 100), order="k")
 
 
 def test_long_categories_in_a_file(tmp_path):
     pd.DataFrame(rows(pd.Categorical([LONG + g for g in GROUP]))).to_parquet(tmp_path / "k.parquet")
-    assert errors(bh.fit("y ~ k", tmp_path / "k.parquet")) == close(
-        errors(bh.fit("y ~ C(k)", PLAIN))
+    assert errors(quick_fit("y ~ k", tmp_path / "k.parquet")) == close(
+        errors(quick_fit("y ~ C(k)", PLAIN))
     )
 
 
 def test_groups_and_the_page_keep_keys_apart():
     def by_site(data):
-        groups = bh.fit_by("y ~ x", data | {"site": [0, 1] * 200}, by="site", se="hac", order="k")
+        groups = bh.fit_by(
+            "y ~ x", data | {"site": [0, 1] * 200}, by="site", brief=True, se="hac", order="k"
+        )
         return [group["coefficients"][1]["std_error"] for group in groups.to_dict()["groups"]]
 
     long = rows([LONG + t for t in TIME])
     assert by_site(long) == close(by_site(rows(TIME)))
     for options in ({"se": "hac", "order": "k"}, {"cluster": "k"}):
         table = held(bh.read(long), peek(bh.read(long)))
-        expected = errors(bh.fit("y ~ x", rows(TIME), **options))
-        assert errors(bh.fit("y ~ x", table, **options)) == close(expected)
+        expected = errors(quick_fit("y ~ x", rows(TIME), **options))
+        assert errors(quick_fit("y ~ x", table, **options)) == close(expected)
 
 
 def test_a_repeated_long_time_is_named_in_full():
     with pytest.raises(DataError, match=f"k is {LONG} in both"):
-        bh.fit("y ~ x", rows([LONG + t // 2 for t in TIME]), se="hac", order="k")
+        quick_fit("y ~ x", rows([LONG + t // 2 for t in TIME]), se="hac", order="k")
 
 
 def test_a_key_is_not_also_a_number():
     data = rows([LONG + group for group in GROUP])
     for options in ({"cluster": "k"}, {"order": "k"}):
         with pytest.raises(DataError, match="cannot serve as both"):
-            bh.fit("y ~ k", data, **options)
-    assert bh.fit("y ~ k", rows([LONG + 10**9 * t for t in TIME]), order="k").n == ROWS
+            quick_fit("y ~ k", data, **options)
+    assert quick_fit("y ~ k", rows([LONG + 10**9 * t for t in TIME]), order="k").n == ROWS
 
 
 @pytest.mark.parametrize("first", [10**13, LONG])
@@ -188,7 +194,7 @@ def test_a_long_id_names_its_row(first):
 
 
 def test_keys_that_came_as_floats_are_warned_of():
-    fit = bh.fit("y ~ x", rows([float(LONG + 8 * group) for group in GROUP]), cluster="k")
+    fit = quick_fit("y ~ x", rows([float(LONG + 8 * group) for group in GROUP]), cluster="k")
     assert any("was rounded" in finding.message for finding in fit.findings)
 
 
@@ -220,13 +226,13 @@ def test_a_word_in_another_case_is_the_same_level(kind, file, small_chunks):
         "dask": lambda: dd.from_pandas(frame.to_pandas(), npartitions=5),
     }[kind]()
     for formula, options in (('y ~ x + C(k, ref="Valley")', {}), ("y ~ x", {"cluster": "k"})):
-        fit, clean = (bh.fit(formula, d, brief=True, **options) for d in (data, rows(CLEAN)))
+        fit, clean = (quick_fit(formula, d, **options) for d in (data, rows(CLEAN)))
         assert fit.coefficients["term"].to_list() == clean.coefficients["term"].to_list()
         assert errors(fit) == close(errors(clean))
         (said,) = [f.message for f in fit.findings if f.code == "reading"]
         assert "were read as the same level" in said
-    assert slopes(bh.fit_by("y ~ x", data, by="k")) == close(
-        slopes(bh.fit_by("y ~ x", rows(CLEAN), by="k"))
+    assert slopes(bh.fit_by("y ~ x", data, by="k", brief=True)) == close(
+        slopes(bh.fit_by("y ~ x", rows(CLEAN), by="k", brief=True))
     )
 
 
@@ -239,7 +245,8 @@ def test_every_group_spells_a_level_alike(options):
         for row, name in enumerate(clean)
     ]
     found, expected = (
-        bh.fit_by("y ~ k", rows(k) | {"site": site}, by="site", **options) for k in (typed, clean)
+        bh.fit_by("y ~ k", rows(k) | {"site": site}, by="site", brief=True, **options)
+        for k in (typed, clean)
     )
     assert slopes(found) == close(slopes(expected))
 
@@ -258,24 +265,24 @@ def test_every_group_spells_a_level_alike(options):
 )
 def test_codes_and_declared_levels_keep_their_case(column, options):
     data = {"y": Y[:9], "k": column[[0, 1, 2] * 3] if not isinstance(column, list) else column * 3}
-    assert bh.fit("y ~ k", data, **options).df_model == 2
+    assert quick_fit("y ~ k", data, **options).df_model == 2
 
 
 def test_a_late_variant_among_very_many_clusters(file, small_chunks, monkeypatch):
     monkeypatch.setattr(watch, "MOST_LEVELS", 20)
     clean = [f"firm {row % 300}" for row in range(ROWS)]
     path = file(pl.DataFrame(rows([*clean[:-1], clean[-1].upper()])).write_csv())
-    expected = errors(bh.fit("y ~ x", rows(clean), cluster="k"))
-    assert errors(bh.fit("y ~ x", path, cluster="k")) == close(expected)
+    expected = errors(quick_fit("y ~ x", rows(clean), cluster="k"))
+    assert errors(quick_fit("y ~ x", path, cluster="k")) == close(expected)
 
 
 def test_generated_keys_keep_their_case():
     keys = [a + b + c for a in "aA" for b in "bBcCdD" for c in "eEfFgG"]
-    assert bh.fit("y ~ k", rows((keys * 6)[:ROWS])).df_model == len(keys) - 1
+    assert quick_fit("y ~ k", rows((keys * 6)[:ROWS])).df_model == len(keys) - 1
 
 
 def test_case_in_new_rows_questions_peek_and_instalments():
-    fit = bh.fit("y ~ x * k", rows(CLEAN))
+    fit = quick_fit("y ~ x * k", rows(CLEAN))
     typed, clean = (fit.predict(rows(k))["estimate"].to_list() for k in (TYPED, CLEAN))
     assert typed == clean
     assert fit.slopes("x", at={"k": "VALLEY"}).equals(fit.slopes("x", at={"k": "valley"}))
