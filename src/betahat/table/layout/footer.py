@@ -34,7 +34,7 @@ _MOST_UNLABELLED = 4  # rows of statistics that look like observations
 _PLAIN = rf"^({TOTAL}|{STATISTIC})\W*$"
 _SHORT = rf"^({ABBREVIATION})\W*$"
 _LONGER = rf"^({TOTAL}|{STATISTIC})\W|\W({TOTAL}|{STATISTIC})\W*$"
-_NOTE = re.compile(r"#|\*|(source|notes?|nota|font|fuente|kilde|anm)\b ?[:.]")
+_NOTE = re.compile(r"#|\*|```|(source|notes?|nota|font|fuente|kilde|anm)\b ?[:.]")
 
 Kind = Literal["totals", "notes", "other"]
 
