@@ -74,6 +74,7 @@ def test_row_names_from_r(read, file, text):
 
 def test_headings_that_are_numbers_and_none_at_all(read, file):
     assert read(file("town,2020,2021\na,5,7\nb,6,9\n")).table.names == ("town", "2020", "2021")
+    assert read(file("town,08:00,09:30\na,5,7\nb,6,9\n")).table.names == ("town", "08:00", "09:30")
     bare = read(file("1.5,10\n2.25,-20\n7,35\n"))
     assert list(bare.values.values()) == list(CLEAN.values())
     assert "--header-row 1" in bare.said

@@ -125,7 +125,9 @@ class _Top:
         self._dated = max(self._shapes(row)["date"] for row in body)
 
     def shape(self, row: Row, position: int) -> Shape:
-        return shape(row.cell(position), self.markers)
+        """Tell what a cell holds. A time counts as a date, as either may head a column."""
+        found = shape(cell := row.cell(position), self.markers)
+        return "date" if found == "number" and ":" in cell else found
 
     def _shapes(self, row: Row) -> Counter[Shape]:
         return Counter(self.shape(row, position) for position in self.numeric)
