@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and never over an input."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,8 @@ PathLike = str | os.PathLike[str]
 TEXT_EXTENSIONS = (".csv", ".tsv")
 ROW_EXTENSIONS = (*TEXT_EXTENSIONS, ".xlsx", ".parquet", ".sav")
 REPORT_EXTENSIONS = (".html", ".docx", ".md", ".tex", ".xlsx", ".txt")
+_JSON_DATA = re.compile(rb'(\xef\xbb\xbf)?\s*(\[|\{\s*")')
+_SAVED = re.compile(rb'"format":\s*"betahat ')
 
 
 def check_target(path: PathLike, inputs: Iterable[Path] = ()) -> Path:
@@ -38,14 +41,15 @@ def check_json_target(path: PathLike, inputs: Iterable[Path] = ()) -> None:
     with _explained(path):
         target, extension = check_target(path, inputs), Path(path).suffix.lower()
         start = b""
-        if extension != ".json" and target.exists():
+        if target.exists():
             with target.open("rb") as file:
-                start = file.read(64)
-    if extension in ROW_EXTENSIONS + REPORT_EXTENSIONS or (start and b'"betahat ' not in start):
+                start = file.read(1 << 20)
+    holds_data = _JSON_DATA.match(start) if extension == ".json" else start
+    if extension in ROW_EXTENSIONS + REPORT_EXTENSIONS or (holds_data and not _SAVED.search(start)):
         raise WriteError(
             msg(
-                "A model is saved as JSON, but {path} names another kind of file. Choose a name "
-                "that ends in .json.",
+                "{path} is the name of another kind of file than a saved model. Choose a new "
+                "name that ends in .json.",
                 path=os.fspath(path),
             )
         )

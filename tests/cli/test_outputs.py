@@ -108,10 +108,10 @@ def test_predict_and_solve_write_all_or_nothing(monkeypatch):
     assert contents() == before
 
 
-@pytest.mark.parametrize("name", ["other.csv", "other.dta", "notes", "absent.xlsx"])
+@pytest.mark.parametrize("name", ["other.csv", "other.dta", "notes", "absent.xlsx", "data.json"])
 def test_a_model_never_replaces_another_kind_of_file(name):
     if name != "absent.xlsx":
-        Path(name).write_text("a,b\n1,2\n")
+        Path(name).write_text('{"a": 1}\n' if name == "data.json" else "a,b\n1,2\n")
     before = contents()
     assert ".json" in run(*FIT, "--save", name).stderr
     for saved in (bh.fit(FORMULA, "data.csv"), bh.Accumulator(FORMULA).update("data.csv")):
@@ -182,3 +182,22 @@ def test_printed_csv_cannot_steer_the_terminal():
     assert all(line.isprintable() for line in printed.splitlines())
     assert "2,14,\\u001b[31mred\\u009b," in printed
     assert "2,14,\x1b[31mred\x9b," in Path("out.csv").read_text(encoding="utf-8")
+
+
+def test_a_glob_leaves_out_saved_variables_only_beside_their_own_rows():
+    Path("run.sps").write_text("REGRESSION /DEPENDENT cost /METHOD=ENTER age /SAVE PRED.")
+    run("spss", "run.sps", "--data", "data.csv", "--brief", "--rows", "saved.csv")
+    n = pl.read_csv("data.csv").height
+    assert bh.fit(FORMULA, "*.csv").n == n
+    pl.read_csv("saved.csv").with_columns(pl.col("cost") + 1).write_csv("saved.csv")
+    assert bh.fit(FORMULA, "*.csv").n == 2 * n
+
+
+def test_a_glob_skips_a_side_table():
+    rows = "".join(
+        f"{y},{x},,{side}\n" for y, x, side in zip("1324657", "1234567", "89     ", strict=True)
+    )
+    for name in ("a.txt", "b.txt"):
+        Path(name).write_text("y,x,,mean\n" + rows.replace(" ", ""))
+    fit = bh.fit("y ~ .", "*.txt")
+    assert (fit.n, fit.coefficients["term"].to_list()) == (14, ["(Intercept)", "x"])

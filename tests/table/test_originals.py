@@ -20,6 +20,7 @@ TYPED = (".xlsx", ".parquet", ".sav")
 # Each column's cells, which no number or date could give back.
 FRAGILE = {
     "section": ["1.10", "1.1", "2.3"],
+    "tens": ["1.10", "1.20", "2.10"],
     "code": ["12e3", "7", "1E5"],
     "zip": ["7", "8", "007"],
     "asked": ["1", "?", "none"],
@@ -166,6 +167,8 @@ def test_a_workbook_keeps_its_numbers_and_its_text_apart(tmp_path):
         "digits": ["1.10", "1.20", "3.25"],
         "day": [datetime(2024, 1, 31), datetime(2024, 2, 1, 8, 30), None],
         "yes": [True, False, True],
+        "typed": ["13/04/2024", "14/04/2024", "01/05/2024"],
+        "region": ["NA", "north", "south"],
     }
     book = openpyxl.Workbook()
     for row in (list(given), *zip(*given.values(), strict=True)):
@@ -349,3 +352,59 @@ def test_syntax_takes_codes_with_leading_zeros_as_numbers(file, tmp_path):
     syntax = file("REGRESSION /DEPENDENT y /METHOD=ENTER x.", "run.sps")
     results = bh.run_syntax(syntax, file("y,x\n3,01\n5,02\n15,07\n"))
     assert results.models[0].coefficients["estimate"].to_list() == close([1, 2])
+
+
+def workbook(path, y, x, format):
+    book = openpyxl.Workbook()
+    for row in (("y", "x"), *zip(y, x, strict=True)):
+        book.active.append(row)
+    for cell in book.active["B"][1:]:
+        cell.number_format = format
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("new", ["points.csv", "shares.xlsx"])
+@pytest.mark.parametrize(
+    ("fitted", "cell"), [("points.csv", (3, "General")), ("shares.xlsx", (0.03, "0.00%"))]
+)
+def test_a_written_percentage_is_shown_on_its_own_scale(tmp_path, monkeypatch, fitted, cell, new):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "points.csv").write_text("y,x\n1,3%\n3,4%\n4,7%\n")
+    workbook("shares.xlsx", [1, 3, 4], [0.03, 0.04, 0.07], "0%")
+    run("fit", fitted, "y ~ x", "--brief", "--save", "model.json", "--rows", "rows.xlsx")
+    run("predict", "model.json", new, "-o", "predicted.xlsx")
+    expected = np.polyval(np.polyfit([3, 4, 7], [1, 3, 4], 1), [3, 4, 7]).tolist()
+    for name in ("rows.xlsx", "predicted.xlsx"):
+        written = openpyxl.load_workbook(name).active["B2"]
+        assert (written.value, written.number_format) == cell
+        assert bh.load("model.json").predict(name)["estimate"].to_list() == close(expected)
+
+
+def test_a_model_remembers_the_codes_that_a_sav_declares_missing(tmp_path):
+    frame = pl.DataFrame({"y": [1.0, 3, 4, 9, 8], "x": [1.0, 2, 4, 99, 50]})
+    labels = {"x": {99: "Refused", -500: "Other", 50: "Other"}}
+    ranges = {"x": [99, {"lo": -np.inf, "hi": -1}]}
+    pyreadstat.write_sav(
+        frame, tmp_path / "a.sav", missing_ranges=ranges, variable_value_labels=labels
+    )
+    bh.fit("y ~ x", tmp_path / "a.sav").save(tmp_path / "model.json")
+    model, new = bh.load(tmp_path / "model.json"), {"x": ["99", "Refused", "-7", "-500", "50", "0"]}
+    assert model.predict(new)["estimate"].is_null().to_list() == [True] * 4 + [False] * 2
+    expected = np.polyval(np.polyfit([1, 2, 4, 50], [1, 3, 4, 8], 1), 99)
+    assert model.predict({"x": [99]}, not_missing=["99"])["estimate"][0] == close(expected)
+    pyreadstat.write_sav(frame, tmp_path / "b.sav", missing_ranges={"x": [99]})
+    for codes, n, is_null in (([99], 8, True), ([50], 8, False)):
+        pyreadstat.write_sav(frame, tmp_path / "c.sav", missing_ranges={"x": codes})
+        fit = bh.fit("y ~ x", str(tmp_path / "[b-c].sav"))
+        assert (fit.n, fit.predict({"x": [99]})["estimate"].is_null()[0]) == (n, is_null)
+
+
+def test_labels_are_written_for_text_and_their_loss_is_told_for_numbers(tmp_path):
+    frame = pl.DataFrame({"y": [1.0, 3, 4, 9], "s": list("abab"), "g": [1.0, 1, 2, 2]})
+    labels = {"s": {"a": "Apple", "b": "Pear"}, "g": {1: "Low", 2: "High"}}
+    pyreadstat.write_sav(frame, data := tmp_path / "data.sav", variable_value_labels=labels)
+    command = ("fit", data, "y ~ s", "--brief", "--rows")
+    assert "C(x)" not in run(*command, tmp_path / "rows.sav").stderr
+    assert "C(x)" in run(*command, path := tmp_path / "rows.csv").stderr
+    assert bh.fit("y ~ s", data).predict(path)["estimate"].to_list() == close([2.5, 6, 2.5, 6])

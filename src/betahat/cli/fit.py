@@ -54,4 +54,4 @@ def command(
     else:
         regression = bh.fit(formula, table, **options)
         output.show(regression, *products.of(regression, output.voice.lang), plot=plot)
-    output.tell_lost_weight(products.rows, table.source.frequency)
+    output.tell_losses(products.rows, table)

@@ -19,6 +19,7 @@ from betahat.problems import UsageError
 
 if TYPE_CHECKING:
     from betahat.api.report import Report
+    from betahat.table.base import Table
 
 _WIDEST = 120
 
@@ -79,6 +80,21 @@ class Output:
                 "Write a .sav to keep the weight.",
                 path=name,
                 name=weight,
+            )
+            tell(self.voice.say(sentence))
+
+    def tell_losses(self, name: str | None, table: "Table") -> None:
+        """Say what a refit of the written rows would miss: the weight, and value labels."""
+        from betahat.table.reader import Reader
+
+        self.tell_lost_weight(name, table.source.frequency)
+        declared = table.declared.values() if isinstance(table, Reader) else ()
+        labelled = any(column.categorical and column.value_labels for column in declared)
+        if name and labelled and Path(name).suffix.lower() != ".sav":
+            sentence = msg(
+                "{path} has codes without their labels, so a fit of it takes them as numbers. "
+                "Write C(x) for a factor, or write a .sav to keep the labels.",
+                path=name,
             )
             tell(self.voice.say(sentence))
 

@@ -49,4 +49,4 @@ def command(output: Output, data: str, formula: str, **options: Any) -> None:
     products.check(output, table.source.paths)
     selected = bh.select(formula, table, **options)
     output.show(selected, *(products.of(selected.model, output.voice.lang) if products else ()))
-    output.tell_lost_weight(products.rows, table.source.frequency)
+    output.tell_losses(products.rows, table)

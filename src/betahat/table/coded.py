@@ -1,5 +1,6 @@
 """A table of codes with a codebook, as SPSS, Stata and SAS keep their data."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,12 +9,17 @@ from typing import Any
 import polars as pl
 
 from betahat.problems import Finding
-from betahat.table.base import Column, ReadOptions, Source
+from betahat.table.base import Column, Reading, ReadOptions, Source
 from betahat.table.codebook import Code, Codebook, Definition
 from betahat.table.convert import code_values
 from betahat.table.frames import FrameTable
 from betahat.table.kinds import level_order, stored_column
+from betahat.table.names import fold
+from betahat.table.numbers import is_number
 from betahat.table.value_labels import codes_labelled, with_label_findings
+
+_RANGE_CODES = 100
+_OPEN_END = 1e300  # LOWEST and HIGHEST are stored as numbers beyond this
 
 
 class CodedTable(FrameTable):
@@ -30,17 +36,62 @@ class CodedTable(FrameTable):
         self.codes, self.codebook = codes, codebook
         self.definitions = dict(zip(codes.columns, codebook.definitions, strict=True))
         self.scales = {name for name, each in self.definitions.items() if each.measure == "scale"}
+        self.declared_missing: dict[str, list[str]] = {}
         cells, columns = [], {}
         for series in codes:
-            series, column = _variable(series, self.definitions[series.name], options)
+            definition = self.definitions[series.name]
+            if definition.missing and not definition.temporal:
+                self.declared_missing[series.name] = _missing_cells(series, definition, options)
+            series, column = _variable(series, definition, options)
             cells.append(series)
             if column:
                 is_single = column.kind == "number" and series.name in single_precision
                 columns[series.name] = replace(column, single_precision=is_single)
         super().__init__(pl.DataFrame(cells), columns=columns, source=source, options=options)
 
+    def reading(self, key: str) -> Reading:
+        return with_missing(super().reading(key), self.declared_missing.get(key, ()))
+
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
         return with_label_findings(self, columns, self.scales, super().findings(columns))
+
+
+def with_missing(reading: Reading, cells: Sequence[str]) -> Reading:
+    return replace(reading, missing=(*reading.missing, *cells))
+
+
+def _is_missing(codes: pl.Series, definition: Definition, options: ReadOptions) -> pl.Series:
+    """Mark the declared missing codes, but for those that the user keeps."""
+    kept: list[Any] = (
+        [*options.not_missing]
+        if codes.dtype == pl.String
+        else code_values(options.not_missing, ".")
+    )
+    kept += codes_labelled(_distinct(definition.value_labels), options.not_missing)
+    return definition.is_missing(codes) & ~codes.is_in(kept).fill_null(False)
+
+
+def _missing_cells(codes: pl.Series, definition: Definition, options: ReadOptions) -> list[str]:
+    """List the declared missing codes and their labels, as new rows may have them.
+
+    A range is stood for by its ends, its labelled codes and the whole numbers nearest to zero.
+    """
+    labels = definition.value_labels
+    known: set[Any] = {*labels, *(end for ends in definition.missing for end in ends)}
+    if codes.dtype != pl.String:
+        for low, high in definition.missing:
+            nearest = math.floor(min(max(float(low), 0), float(high)))
+            known.update(map(float, range(nearest - _RANGE_CODES, nearest + _RANGE_CODES)))
+        known = {code for code in known if abs(code) < _OPEN_END}
+    candidates = pl.Series(sorted(known), dtype=codes.dtype)
+    missing = candidates.filter(_is_missing(candidates, definition, options)).to_list()
+    cells = [code if isinstance(code, str) else repr(code).removesuffix(".0") for code in missing]
+    if codes.dtype != pl.String:
+        cells += [
+            labels[code] for code in missing if code in labels and not is_number(labels[code])
+        ]
+    valid = {fold(label) for code, label in labels.items() if code not in missing}
+    return [c for c in cells if fold(c) not in valid or (codes.dtype != pl.String and is_number(c))]
 
 
 def _variable(
@@ -49,13 +100,9 @@ def _variable(
     name, label, is_text = codes.name, definition.label, codes.dtype == pl.String
     labels = _distinct(definition.value_labels)
     if definition.missing:
-        kept: list[Any] = (
-            [*options.not_missing] if is_text else code_values(options.not_missing, ".")
-        )
-        kept += codes_labelled(labels, options.not_missing)
 
         def valid(values: pl.Series) -> pl.Series:
-            return values.set(definition.is_missing(values) & ~values.is_in(kept), None)
+            return values.set(_is_missing(values, definition, options), None)
 
         codes, labelled = valid(codes), pl.Series(list(labels), dtype=codes.dtype)
         labels = _distinct(

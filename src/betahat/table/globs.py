@@ -20,6 +20,7 @@ _BRACKETS = re.compile(r"\[([^\]/\\]+)\]")
 _RANGES = re.compile(r"!.+|(.-.)+")
 # These runs of names are in every file of rows and of predictions. A second run adds _input.
 _RESULTS = re.compile(r"cooks_d\w*\W+dffits\w*\W+covratio|pi_high\w*\W+extrapolation\w*\W+leverage")
+_SAVED = re.compile(r"\b[A-Z]{3,4}[0-9]*_[0-9]+\W*$")  # the last of /SAVE's variables, as PRE_1
 _HEADER_BYTES = 1 << 20
 
 
@@ -60,9 +61,24 @@ def _natural_order(path: Path) -> str:
 
 def without_results(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """Split the files into the data, and those that have more of betahat's results than they do."""
-    counts = {path: len(_RESULTS.findall(_header(path))) if paths[1:] else 0 for path in paths}
+    counts, saved = dict.fromkeys(paths, 0), []
+    for path in paths if paths[1:] else ():
+        header = _header(path)
+        counts[path] = len(_RESULTS.findall(header))
+        saved += [path] * bool(_SAVED.search(header))
+    # SPSS itself saves variables under those names, so the rows must repeat another file's too.
+    for path in saved:
+        counts[path] += any(_repeats(path, other) for other in paths if other not in saved)
     least = min(counts.values(), default=0)
     return [p for p in paths if counts[p] == least], [p for p in paths if counts[p] > least]
+
+
+def _repeats(path: Path, other: Path) -> bool:
+    """Tell whether a file starts with the rows of another, in that one's columns."""
+    with suppress(BetahatError, OSError, pl.exceptions.PolarsError):
+        own, theirs = (next(open_file(p, str(p), ReadOptions()).frames()) for p in (path, other))
+        return own.select(theirs.columns).head().rows() == theirs.head().rows()
+    return False
 
 
 def _header(path: Path) -> str:

@@ -9,11 +9,12 @@ from pathlib import Path
 import polars as pl
 
 from betahat.language import msg, msg_n
+from betahat.lazy import cached_property
 from betahat.problems import BetahatError, Finding, ReadError, note
 from betahat.table import remarks
-from betahat.table.base import Column, ReadOptions
+from betahat.table.base import Column, Reading, ReadOptions
 from betahat.table.cells import Block, Cells, as_frame
-from betahat.table.coded import CodedTable
+from betahat.table.coded import CodedTable, with_missing
 from betahat.table.formats import open_file, open_stamped, stamped
 from betahat.table.globs import matching, without_results
 from betahat.table.names import resolve
@@ -119,7 +120,7 @@ class ManyTable(Reader):
         super().__init__(first.names, source, options)
         self.untyped, self.plain_points = first.untyped, first.plain_points
         self.declared, self.row_names = first.declared, first.row_names
-        self.percent_formatted = first.percent_formatted
+        self.percent_formatted, self.beside = first.percent_formatted, first.beside
         self._members = [
             _Member(stamp, options, stamps[0].name, first.names, first.declared, source.frequency)
             for stamp in stamps
@@ -157,6 +158,21 @@ class ManyTable(Reader):
     def members(self) -> Iterator[Reader]:
         """Open the files one after another."""
         return (member.open() for member in self._members)
+
+    def reading(self, key: str) -> Reading:
+        found = super().reading(key)
+        if not (isinstance(self.first, CodedTable) and self.first.declared_missing.get(key)):
+            return found
+        return with_missing(found, self._declared_missing[key])
+
+    @cached_property
+    def _declared_missing(self) -> dict[str, list[str]]:
+        """The codes that every file declares missing. Any other is a value in some of them."""
+        each = [m.declared_missing if isinstance(m, CodedTable) else {} for m in self.members()]
+        return {
+            key: [code for code in codes if all(code in other.get(key, ()) for other in each)]
+            for key, codes in each[0].items()
+        }
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
         found, first = super().findings(columns), self.first

@@ -10,6 +10,7 @@ from betahat.table.base import Column, Table
 from betahat.table.cells import EXACT, as_frame, as_text
 from betahat.table.codebook import Codebook, Definition
 from betahat.table.coded import CodedTable
+from betahat.table.conventions import FRACTION
 from betahat.table.flat import each_text
 from betahat.table.many import ManyTable
 from betahat.table.names import resolve
@@ -54,18 +55,23 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
         frames = _verbatim(table)
     elif table.untyped or not isinstance(table, ManyTable):
         typing = Typing(
-            table, {k: c for k, c in columns.items() if _is_written_as_read(table, c, extension)}
+            table,
+            {k: c for k, c in columns.items() if _is_written_as_read(table, c, extension)},
+            keeps_na=extension in (*TEXT_EXTENSIONS, ".xlsx"),
         )
         frames, decimals = typing.frames(), list(map(typing.decimals, table.keys))
     else:
         frames = table.frames()
     if extension in TEXT_EXTENSIONS and not table.untyped:
         frames = (each_text(each, lambda text: text.replace("NA", EXACT + "NA")) for each in frames)
+    # New rows are written on the fit's scale, which need not be their own.
+    units = {key: column.reading.unit for key, column in columns.items()}
     definitions = [
         Definition(
             heading=heading,
             format=f"F{count + 9}.{count}" if 0 < count < 16 else "",
-            is_share=key in table.percent_formatted,
+            is_share=units.get(key) == FRACTION
+            or (key in table.percent_formatted and units.get(key) != "%"),
         )
         for key, heading, count in zip(table.keys, headings, decimals, strict=True)
     ]
@@ -118,7 +124,10 @@ def _coded(table: Reader, used: Collection[str], extension: str) -> Rows | None:
         columns = []
         for key in table.keys:
             codes = member.codes[own := resolve(key, member.names)]
-            codes = codes.set(member.frame[own].is_null(), None) if key in blanked else codes
+            if key in blanked and codes.dtype == pl.String and extension != ".sav":
+                codes = member.frame[own]  # the model knows text by its labels alone
+            elif key in blanked:
+                codes = codes.set(member.frame[own].is_null(), None)
             columns.append(member.definitions[own].written(codes, extension).alias(key))
         return pl.DataFrame(columns)
 

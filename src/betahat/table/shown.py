@@ -32,6 +32,8 @@ _LOSSLESS = {
     "hours": r"^-?[0-9]{1,6}:[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,3}0*)?$",
     "boolean": r"^\pL+$",
 }
+# How a workbook's own values arrive. Any other spelling is that of a text cell.
+_STORED = {"number": f"^{EXACT}", "date": "^[0-9]{4}-[0-9]{2}-[0-9]{2}"}
 _FLOAT_DIGITS = 17
 _CODE_DECIMALS = 3  # with more, numbers are measurements, printed to so many significant digits
 
@@ -45,11 +47,13 @@ class _Candidate:
     whole: bool = True
     widths: set[int] = field(default_factory=set)  # the numbers of decimals met
     padded: bool = False  # some decimals end in a zero
+    tens: bool = True  # all decimals are among 10, 20 and so on to 90
 
     @property
     def has_telling_zeros(self) -> bool:
         """Whether final zeros do more than fill a fixed width, as in the sections 1.9 and 1.10."""
-        return self.padded and len(self.widths) > 1 and max(self.widths) <= _CODE_DECIMALS
+        uneven = len(self.widths) > 1 and max(self.widths) <= _CODE_DECIMALS
+        return self.padded and (uneven or self.tens)
 
 
 class Typing:
@@ -57,10 +61,13 @@ class Typing:
 
     The columns in `as_read` get the values that a model reads, if every cell can be read. Any other
     gets a type only if nothing is lost by it, so 1.10 beside 1.1, 12e3, 5 € and "?" stay text.
+    With `keeps_na`, its text keeps NA too, for a format in which that is read as missing again.
     """
 
-    def __init__(self, table: Reader, as_read: Mapping[str, Column]) -> None:
-        self._table, self._as_read = table, as_read
+    def __init__(
+        self, table: Reader, as_read: Mapping[str, Column], keeps_na: bool = False
+    ) -> None:
+        self._table, self._as_read, self._keeps_na = table, as_read, keeps_na
         self._own_numbers = has_own_numbers(table)
         self._candidates: dict[str, _Candidate] = {}
         for key in table.keys:
@@ -129,8 +136,8 @@ class Typing:
         text, kind = text.filter(~absent), "hours" if column.hours else column.kind
         if not text.str.contains(_LOSSLESS[kind]).all():
             return False
-        if kind == "number" and self._own_numbers:
-            return bool(text.str.starts_with(EXACT).all())
+        if kind in _STORED and self._own_numbers:
+            return bool(text.str.contains(_STORED[kind]).all())
         return kind != "number" or self._keeps_decimals(candidate, text)
 
     def _keeps_decimals(self, candidate: _Candidate, text: pl.Series) -> bool:
@@ -140,12 +147,15 @@ class Typing:
         widths = text.str.len_bytes() - text.str.find(mark, literal=True) - 1
         candidate.widths.update(widths.drop_nulls().unique())
         candidate.padded |= bool(((widths > 1) & text.str.ends_with("0")).any())
+        candidate.tens &= bool(text.str.contains(f"[{mark}][1-9]0$").all())
         long = text.filter(text.str.len_bytes() > _FLOAT_DIGITS + 1)
         digits = long.str.strip_chars("-+0.,").str.count_matches("[0-9]")
         return not (digits > _FLOAT_DIGITS).any()
 
     def _gaps(self, key: str) -> list[str]:
         """List the cells of a text column that are missing, which a typed format must not keep."""
+        if self._keeps_na and key not in self._as_read:
+            return []
         table, found = self._table, []
         reading = self._as_read[key].reading if key in self._as_read else Reading()
         column = Column(key, "text", reading=reading)
