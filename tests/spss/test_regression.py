@@ -298,3 +298,13 @@ def test_a_group_too_small_is_reported_and_the_others_run(syntax, data):
     assert "could not be fitted" in results.text(style="spss")
     with pytest.raises(BetahatError, match="Line 2: No cases"):
         syntax("SELECT IF g > 5.\nREGR /DEP y /ENTER a.", data)
+
+
+def test_a_label_for_no_answer_gets_a_warning_that_syntax_can_settle(syntax, data):
+    labels = "VALUE LABELS g 0 'Low' 1 'High' 2 'Refused'.\n"
+    regression = "REGRESSION /DEPENDENT y /METHOD=ENTER g."
+    told = syntax(labels + regression, data).to_json()
+    assert "Refused" in told
+    assert "in 20 rows" in told
+    assert "MISSING VALUES" in told
+    assert "Refused" not in syntax(labels + "MISSING VALUES g (2).\n" + regression, data).to_json()

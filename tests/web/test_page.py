@@ -202,6 +202,19 @@ def test_the_page_asks_where_the_reader_would_refuse(user, tmp_path):
     assert user.text("#command").endswith("--decimal ,")
 
 
+def test_the_page_asks_where_the_table_ends_and_in_which_century(user, tmp_path):
+    rows = "".join(f"{y},{y % 3},{y + 12}/01/{y + 50}\n" for y in range(1, 9))
+    (tmp_path / "a.csv").write_text(f"y,x,born\n{rows}\nyear,cost,tax\n2020,3,1\n2021,4,2\n")
+    user.open(tmp_path / "a.csv").press("Last row: 9")
+    assert "1951-01-13" in user.press("Latest year: 2030").text()
+    field = user.page.get_by_label("Latest year").first
+    if not field.is_visible():
+        user.unfold("Change how the file is read")
+    field.fill("30")
+    field.press("Enter")
+    assert "four digits" in user.settled().text()
+
+
 def test_an_error_stands_beside_its_cause_and_keeps_the_choices(user):
     user.press("Rents of flats").type("Formula", "rent ~ aera")
     assert "Did you mean area?" in user.text("#formula-part")

@@ -21,7 +21,24 @@ from betahat.spss.dictionary import ranks
 from betahat.spss.regression import Request
 from betahat.table.base import Column
 from betahat.table.frames import FrameTable
+from betahat.table.value_labels import with_label_findings
 from betahat.teaching.from_moments import fit_from_moments
+
+
+class _CaseTable(FrameTable):
+    """Numbers whose suspicious codes are told of, with the remedy that syntax has for them."""
+
+    labels: Mapping[str, tuple[tuple[float, str], ...]]
+
+    def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
+        labelled = [replace(c, value_labels=self.labels.get(c.name, ())) for c in columns]
+        advice = msg("If that stands for a missing value, declare it with MISSING VALUES.")
+        return tuple(
+            replace(each, sentences=(each.sentences[0], advice), remedies=())
+            if any("missing" in dict(remedy.options) for remedy in each.remedies)
+            else each
+            for each in with_label_findings(self, labelled, (), super().findings(columns))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +100,18 @@ def base_fit(
     if request.missing == "MEANSUBSTITUTION":
         remarks = _substitute(columns, variables, counts * precisions)
     labels = {name: data[name].label for name in columns if name in data.variables}
-    table = FrameTable(
+    table = _CaseTable(
         pl.DataFrame({name: values[chosen] for name, values in columns.items()}),
         columns={name: Column(name, "number", labels.get(name)) for name in columns},
         rows=places[chosen] + 1,
         source=replace(data.source, frequency=frequency),
     )
+    table.labels = {
+        name: tuple(
+            (c, text) for c, text in data[name].value_labels.items() if not isinstance(c, str)
+        )
+        for name in labels
+    }
     cases = Cases(places, columns, chosen, table)
     settings = Settings(weights=weights, level=request.confidence / 100)
     names = [*formula.predictors, formula.response.value]

@@ -70,6 +70,8 @@ def reading_options(choices: Choices) -> dict[str, Any]:
         if not re.fullmatch("[0-9]{1,9}", options[name]):
             raise UsageError(msg("{option} must be a whole number.", option=words.LABELS[name]))
         options[name] = int(options[name])
+    if options.get("latest_year") not in (None, *range(1100, 3000)):
+        raise UsageError(msg("--latest-year takes a year of four digits, such as 2030."))
     if "transpose" in options:
         options["transpose"] = True
     return options

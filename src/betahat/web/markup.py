@@ -49,7 +49,8 @@ def problem(error: BetahatError, choices: Choices, *, ask: bool = True) -> Marku
     option, answers = "", []
     if ask and isinstance(error, AmbiguousError):
         option = error.option
-        answers = [(value, option_value(option, value)) for value in error.choices]
+        label = option_value if option in words.VALUES else option_label
+        answers = [(value, label(option, value)) for value in error.choices]
     remedy = remedy_buttons(error, choices) if ask else ""
     return fill(
         "problem", choices, text=text, place=place, option=option, answers=answers, remedy=remedy
