@@ -138,6 +138,18 @@ def test_currencies(model):
             predict({"x": [None, other]})
 
 
+def test_a_workbooks_format_names_the_currency(model, tmp_path):
+    def formatted(code):
+        path = tmp_path / f"{len(code)}.xlsx"
+        pl.DataFrame({"n": [1, 2], "x": [3, 5]}).write_excel(path, column_formats={"x": code})
+        return path
+
+    predict = model(["$1", "$2", "$4"], [1, 2, 4])
+    assert predict(formatted('"$"0.00')) == predict(formatted("[$-409]0")) == close([3, 5])
+    with pytest.raises(DataError, match="€"):
+        predict(formatted("#,##0.00 [$€-407]"))
+
+
 def test_percentages_in_both_directions(model, percent_formatted):
     points = model(["1%", "2%", "7%"], [1, 2, 7])
     assert (

@@ -214,3 +214,23 @@ def test_a_ditto_mark_is_no_level(read):
             read({"g": ["a", mark]}, Column("g", "text"), not_missing=(mark,)).values["g"][1]
             == mark
         )
+
+
+def test_ticked_answers_among_whole_numbers_and_tabs(read, file):
+    with pytest.raises(DataError, match="ticked"):
+        read(file(csv("\t", y=[3, 1, 4, 1], ticks=["1", "1,2", "2,3", "3"])))
+
+
+def test_round_thousands_beside_one_hundred_are_asked_about(read, file):
+    with pytest.raises(AmbiguousError, match=r"12\.500"):
+        read(file(csv(x=["12.500", "9.800", "950"], y=[3, 1, 4])))
+
+
+def test_a_timestamp_of_google_forms(read, file):
+    path = file(csv(t=["1970/01/02 1:00:00 PM GMT+1", "1970/01/02 1:00:00 AM GMT-5"], y=[3, 1]))
+    assert read(path, "t").values["t"] == [1.5, 1.25]
+
+
+def test_a_quoted_na_among_bare_words_is_a_level(read, file):
+    path = file('y,side\n1,north\n2,"NA"\n3,south\n4,NA\n')
+    assert read(path, "side").values["side"] == ["north", "NA", "south", None]

@@ -242,3 +242,91 @@ def test_a_total_of_other_rows_is_known_by_its_size(read, sheet):
     sheet.rows.insert(sheet.n // 2, [None, "World total", 51234.5, 98000.1])
     with pytest.raises(AmbiguousError, match=f"Row {sheet.n // 2 + 2} holds the totals"):
         read(sheet.save([NAMES, *sheet.rows]))
+
+
+@pytest.mark.parametrize("gap", [0, 1])
+@pytest.mark.parametrize("kind", ["unknown last", "quartiles", "no id"])
+def test_working_among_statistics_is_asked_about(read, sheet, gap, kind):
+    below = {
+        "unknown last": [["Mean", *sheet.statistics("mean")], ["95% CI", 2.1, 3.3]],
+        "quartiles": [["Q1", 5, 17], ["Median", *sheet.statistics("median")], ["P75", 15, 31]],
+        "no id": [[None, 3.14159, 27.3321]],
+    }[kind]
+    rows = [[f"P{row[0]}", *row[2:]] for row in sheet.rows]
+    path = sheet.save([["id", *NAMES[2:]], *rows, *[[]] * gap, *below])
+    if gap and kind == "no id":
+        assert read(path, "dose", "growth").values == sheet.clean
+    else:
+        with pytest.raises(AmbiguousError, match=f"--last-row {sheet.n + 1} or"):
+            read(path)
+
+
+def test_a_second_table_is_no_row_of_totals(read, sheet):
+    below = [[], ["group", "kind", "count", "share"], ["a", "b", 3, 0.5], ["c", "d", 4, 0.5]]
+    with pytest.raises(AmbiguousError, match=f"--last-row {sheet.n + 1} or"):
+        read(sheet.save([NAMES, *sheet.rows, *below]))
+
+
+def test_a_side_table_far_down_gives_no_names(read, sheet):
+    rows = [NAMES, *sheet.rows]
+    for index, side in enumerate([["a", "b", "c"], *[[1, 2, 3]] * 4], 14):
+        rows[index] = rows[index] + side
+    assert read(sheet.save(rows), "dose", "growth").values == sheet.clean
+
+
+@pytest.mark.parametrize("labels", [["Total"], ["Mean", "SD"], ["n", "M", "SD"]])
+@pytest.mark.parametrize("levels", [["Good", "Average", "Poor", "Bad"], "FMNS"])
+@pytest.mark.parametrize("in_order", [True, False])
+def test_group_statistics_are_dropped_and_levels_kept(read, sheet, labels, levels, in_order):
+    rows, size = [NAMES[1:]], sheet.n // 4
+    for group, values in enumerate(np.split(sheet.values, 4)):
+        for index, pair in enumerate(values.tolist()):
+            rows.append([levels[group if in_order else index % 2 * (index < size - 1)], *pair])
+        figures = {"Total": values.sum(0), "n": np.full(2, size), "SD": values.std(0)}
+        rows += [[label, *figures.get(label, values.mean(0)).round(2).tolist()] for label in labels]
+    path = sheet.save(rows)
+    with pytest.raises(AmbiguousError, match="--totals drop"):
+        read(path)
+    assert read(path, "dose", "growth", totals="drop").values == sheet.clean
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        [NAMES, ["Id", "Where?", "1. Dose", "2. Growth"]],
+        [NAMES, ["Id", "Where?", "5 ml", "10 cm"], [f'{{"ImportId":"QID{n}"}}' for n in range(4)]],
+    ],
+)
+def test_numbered_questions_are_headings(read, sheet, top):
+    assert read(sheet.save([*top, *sheet.rows]), "dose", "growth").values == sheet.clean
+
+
+@pytest.mark.parametrize(
+    ("top", "names"),
+    [
+        ("geo,2022,2021,2020", ("geo", "2022", "2021", "2020")),
+        ("Name:,Age:,Kids:,Score:", ("Name:", "Age:", "Kids:", "Score:")),
+        ("id,Age,Rank,\n,Response,1,2", ("id", "Age", "Rank 1", "Rank 2")),
+    ],
+)
+def test_names_as_exports_write_them(read, file, top, names):
+    found = read(file(top + "\n" + "".join(f"p{n},{n},{n + 1},{n + 2}\n" for n in range(8))))
+    assert (found.table.names, len(found.rows)) == (names, 8)
+
+
+def test_an_unknown_name_points_to_the_skipped_row(sheet):
+    path = sheet.save([["Study", "of", "Bean", "Plants"], NAMES, *sheet.rows])
+    with pytest.raises(bh.BetahatError, match=r"no column named growth.*--header-row 2"):
+        bh.fit("growth ~ dose", path)
+    assert bh.fit("growth ~ dose", path, header_row=2, brief=True).n == sheet.n
+
+
+def test_numbers_under_a_merged_heading_are_names(read, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in [["id", "Dose"], [None, 0, 5], *([f"p{n}", n % 3, n % 4] for n in range(9))]:
+        workbook.active.append(row)
+    for area in ("A1:A2", "B1:C1"):
+        workbook.active.merge_cells(area)
+    workbook.save(tmp_path / "data.xlsx")
+    found = read(tmp_path / "data.xlsx")
+    assert (found.table.names, len(found.rows)) == (("id", "Dose 0", "Dose 5"), 9)

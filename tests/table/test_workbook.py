@@ -181,7 +181,7 @@ def test_a_format_says_what_a_number_is(read, recorded):
         "code": ["17002", "08001"],
         "signed": [3, 50],
     }
-    assert found.table.percent_formatted == {"share"}
+    assert {k: unit for k, unit in found.table.formatted.items() if unit} == {"share": "fraction"}
 
 
 def test_names_in_an_old_xls_have_no_nul_bytes(read, tmp_path):

@@ -49,7 +49,14 @@ def formula_for(
         *table.beside,
     }
     others = [name for name in table.names if name not in roles and name not in reserved]
-    return read_formula(text, partial(resolve, names=table.names), others)
+    try:
+        return read_formula(text, partial(resolve, names=table.names), others)
+    except DataError as error:
+        # The names may stand in a row that was taken for a subheading.
+        for finding in table.findings(()):
+            if any("header_row" in dict(remedy.options) for remedy in finding.remedies):
+                raise DataError(*error.sentences, *finding.sentences) from None
+        raise
 
 
 def schema_for(

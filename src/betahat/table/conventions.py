@@ -99,6 +99,7 @@ class Marks:
     unit: str
     plain_points: bool  # a bare 1.200 is 1.2 unless something speaks against it
     of_file: Callable[[], Evidence]  # what all the columns show; it may take a pass
+    semicolons: bool  # they part the fields, which speaks for decimal commas
 
     def settle(self, given: str | None, fitted: Reading) -> Convention:
         own = numbers.evidence(self.text)
@@ -156,7 +157,7 @@ class Marks:
         if not numbers.may_be_lists(self.text):
             return False
         whole = self.of_file()
-        unlikely_mark = not whole.commas and (self.plain_points or bool(whole.points))
+        unlikely_mark = not whole.commas and (bool(whole.points) or not self.semicolons)
         return unlikely_mark or numbers.may_be_lists(self.text, strictly=True)
 
     def _by_size(self, default: Convention) -> Convention:
@@ -166,7 +167,8 @@ class Marks:
         if hundreds >= (1 if money else 3):
             return Convention(BOTH_MARKS.replace(self._marks, ""), by_size=True)
         continental = self.unit in ("€", "eur", "kr", "dkk")
-        padded = hundreds > 1 and self.text.str.contains("[.,][0-9]{2}0$").any()
+        zeros = self.text.unique().str.contains("[.,][0-9]{2}0$").sum() if hundreds else 0
+        padded = hundreds + zeros > 2
         return replace(default, doubt=BOTH_MARKS) if continental or padded else default
 
 
@@ -199,6 +201,7 @@ def na_rule(sample: Cells, is_quoted: Callable[[str], bool]) -> str:
     levels = set(map(tidy, cells)) - {"", "NA"}
     codes = [level for level in levels if _TWO_LETTERS.fullmatch(level)]
     if not codes or 2 * len(codes) < len(levels):
-        return "missing" if levels else "missing unless quoted"
+        singled_out = EXACT + "NA" in cells and not any(map(is_quoted, levels))
+        return "missing" if levels and not singled_out else "missing unless quoted"
     quoted = EXACT + "NA" in cells or all(map(is_quoted, codes))
     return "missing unless quoted" if quoted else "unknown"

@@ -163,6 +163,8 @@ class Conversion:
             )
         signed = ~np.isnan(values) & (numbers.units(as_text(cells)) != "").to_numpy()
         place = self._place(cells, int((signed if signed.any() else ~np.isnan(values)).argmax()))
+        if not signed.any() and unit != FRACTION:  # a workbook shows the sign by its format
+            place["value"] = f"{place['value']} {unit}"
         if not fitted:
             raise DataError(
                 msg(

@@ -28,7 +28,7 @@ from betahat.table.cells import (
     missing_markers,
     tidy,
 )
-from betahat.table.conventions import BOTH_MARKS, FRACTION, HOURS, Convention, Marks, with_fitted
+from betahat.table.conventions import BOTH_MARKS, HOURS, Convention, Marks, with_fitted
 from betahat.table.keys import Spellings, are_measurements
 from betahat.table.kinds import SAMPLE, guess_column, stored_column, tally
 from betahat.table.names import distinct, resolve
@@ -60,8 +60,8 @@ class GuessingTable(Table):
         self._readings: dict[str, Reading] = {}
         self._periods: set[str] = set()
         self.from_text: set[str] = set()
-        # The columns whose numbers a workbook shows as percentages, so that 3% is held as 0.03.
-        self.percent_formatted: set[str] = set()
+        # The unit that a workbook's format shows: a currency, or FRACTION where 3% is held as 0.03.
+        self.formatted: dict[str, str] = {}
         self._markers = missing_markers(options)
         self._repeated = {n for n, key in zip(self.names, self.keys, strict=True) if n != key}
         self._forced = {resolve(name, self.names) for name in options.text}
@@ -174,7 +174,7 @@ class GuessingTable(Table):
 
     def _settle(self, key: str, kind: Kind, fitted: Reading) -> Convention:
         own, options = self.guessed(key), with_fitted(self.options, fitted)
-        formatted = FRACTION if key in self.percent_formatted else ""
+        formatted = self.formatted.get(key, "")
         if key not in self.from_text or kind == "boolean":
             doubt = "" if options.decimal else BOTH_MARKS
             return Convention(options.decimal or ".", doubt, unit=formatted)
@@ -198,7 +198,8 @@ class GuessingTable(Table):
             text = text.filter(~text.str.strip_chars().str.to_lowercase().is_in(list(markers)))
             text = numbers.unflagged(text)
             unit = conventions.unit_of(tally(text, markers))
-        return Marks(text, unit, self.plain_points, lambda: self.evidence)
+        semicolons = self.source.separator == ";"
+        return Marks(text, unit, self.plain_points, lambda: self.evidence, semicolons)
 
     @cached_property
     def evidence(self) -> Evidence:

@@ -120,7 +120,7 @@ class ManyTable(Reader):
         super().__init__(first.names, source, options)
         self.untyped, self.plain_points = first.untyped, first.plain_points
         self.declared, self.row_names = first.declared, first.row_names
-        self.percent_formatted, self.beside = first.percent_formatted, first.beside
+        self.formatted, self.beside = first.formatted, first.beside
         self._members = [
             _Member(stamp, options, stamps[0].name, first.names, first.declared, source.frequency)
             for stamp in stamps

@@ -71,7 +71,7 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
             heading=heading,
             format=f"F{count + 9}.{count}" if 0 < count < 16 else "",
             is_share=units.get(key) == FRACTION
-            or (key in table.percent_formatted and units.get(key) != "%"),
+            or (table.formatted.get(key) == FRACTION and units.get(key) != "%"),
         )
         for key, heading, count in zip(table.keys, headings, decimals, strict=True)
     ]

@@ -113,7 +113,9 @@ def parse(text: str, separator: str, first_line: int = 1) -> list[Row]:
         lines, separator = [_GAP.sub("\t", line.strip()) + "\n" for line in lines], "\t"
     # An unclosed quote on the last line then runs on to another, like any other.
     lines.append("\n")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    # A space after the separator belongs to the cell, unless the file sets its fields off so.
+    spaced = separator == SPACES or ' "' in text or 2 * text.count(f"{separator} ") >= len(lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced)
     rows, start = [], 0
     try:
         for cells in reader:
@@ -148,7 +150,8 @@ def swallows_rows(lines: Sequence[str], separator: str) -> bool:
         found = (is_number(cells[position].strip('"\r\n')) for position in numeric)
         return len(cells) == len(first) and 2 * sum(found) >= max(1, len(numeric))
 
-    return len(first) > 1 and 2 * sum(map(is_row, rest)) >= max(1, len(rest))
+    rows = list(map(is_row, rest))
+    return len(first) > 1 and any(rows[-1:]) and 2 * sum(rows) >= len(rows)
 
 
 def _stray_quotes(first: int, last: int) -> ReadError:
@@ -168,7 +171,7 @@ def is_prose(text: str) -> bool:
     lines = _unquoted_lines(text[: 1 << 16])
     words = " ".join(lines).split()
     stops = sum(word[-1] in ".?!" and word[:-1].isalpha() for word in words)
-    in_sentences = sum(count for line in lines if (count := len(line.split())) > 5)
+    in_sentences = sum(count for line in lines if (count := len(line.split())) > 3)
     if not stops or 40 * stops < len(words) or 2 * in_sentences < len(words):
         return False
     valued = sum(any(map(is_number, re.split(r'[\s,;|"]+', line))) for line in lines)

@@ -23,6 +23,7 @@ from betahat.table.layout.summaries import (
     TOTAL,
     Summary,
     bounded,
+    rounding_step,
 )
 from betahat.table.numbers import evidence, read_numbers
 
@@ -31,6 +32,7 @@ PROBED_COLUMNS = 40
 _SAMPLE_ROWS = 200  # above the tail, to show what an observation looks like
 _LONGEST_TAIL = 1000  # from a blank row on
 _MOST_UNLABELLED = 4  # rows of statistics that look like observations
+_MOST_WORKING = 12  # rows
 _PLAIN = rf"^({TOTAL}|{STATISTIC})\W*$"
 _SHORT = rf"^({ABBREVIATION})\W*$"
 _LONGER = rf"^({TOTAL}|{STATISTIC})\W|\W({TOTAL}|{STATISTIC})\W*$"
@@ -109,6 +111,7 @@ def find_footer(
     tail = _Tail(grid.columns(range(min(grid.frame.width, PROBED_COLUMNS))), start, options, above)
     for index in range(max(1, tail.start), tail.height):
         found = tail.as_totals(index) or tail.as_notes(index) or tail.as_other(index)
+        found = found or tail.as_working(index)
         if found:
             return Footer(tail.offset + index, *found)
     return None
@@ -183,7 +186,12 @@ class _Tail:
         if self._options.totals == "keep" or self.offset + index < 2:
             return None
         odd = self._odd(index)
-        if (~odd).sum() > _MOST_UNLABELLED or self._remarks[index]:
+        heading = self._words[index].sum() > 1 and not self._numbers[index].any()
+        if (
+            (~odd).sum() > _MOST_UNLABELLED
+            or self._remarks[index]
+            or (heading and self._gaps[index])
+        ):
             return None
         if (self._above or self.offset) and not (odd[0] or self._stands_out(index)):
             return None  # not worth a pass over all the rows
@@ -223,12 +231,14 @@ class _Tail:
         if remarks[0] and self._remarks[:index].any():
             return None  # the table has headings between its groups
         first = remarks.argmin()
-        heading = foreign[first].sum() > 1 and not self._numbers[index + first].any()
+        wordy = self._words[index + first].sum() > 1 and not self._numbers[index + first].any()
+        heading = wordy and foreign[first].any()
         usual = self._first_empty >= index
         sparse = 2 * lacking.sum(axis=1) >= max(1, usual.sum())
         named = self._names_rows(index)
         unnamed = (lacking[:, 0] | foreign[:, 0]) & named
         misfits = remarks | unnamed | sparse | foreign.any(axis=1) | self._labelled[index:]
+        misfits |= self._finer(index)
         if (remarks | (unnamed & (sparse | lacking[:, 0]))).all():
             return "other", False
         broken = bool(self._gaps[1:index].any())
@@ -237,6 +247,30 @@ class _Tail:
         # Nothing vouches for a few rows of bare numbers far below the rest.
         few = 2 * len(misfits) <= self.offset + index
         return ("other", True) if self._gaps[index] > 1 and few and not (named or broken) else None
+
+    def as_working(self, index: int) -> tuple[Kind, bool] | None:
+        """Judge whether a few last rows hold figures about the data, some under unknown labels."""
+        left = self.height - index
+        if self._options.totals == "keep" or left > min(_MOST_WORKING, (self.offset + index) / 2):
+            return None
+        if self._lacking(index)[:, 0].all() and self._names_rows(index):
+            return ("other", True) if self._finer(index).any() else None
+        # The last of several subtotals has a label that came before, and so is not marked.
+        plain, labelled = rows_with(self._plain[index:]), self._labelled[index:]
+        if plain[0] and not self._remarks[index] and left > 1:
+            found = min(self._agreement(index, mark).chances[0] for mark in self._marks)
+            return ("other", True) if found < 0.01 or labelled.sum() > 1 else None
+        starts = self._short[index].any() or self._foreign(index)[0, 0]
+        return ("other", True) if starts and plain[1:2].any() else None
+
+    def _finer(self, index: int) -> Mask:
+        """Tell which of a few last rows have more decimals than any of the many above."""
+        if self.height - index > min(_MOST_WORKING, index / 4):
+            return np.zeros(self.height - index, bool)
+        values = self._values[self._marks[0]]
+        steps = rounding_step(np.nan_to_num(values))
+        above = steps[:index].min(axis=0) * np.isfinite(values[:index]).any(axis=0)
+        return rows_with(steps[index:] < above / 50)
 
     def _names_rows(self, index: int) -> bool:
         """Tell whether the first column gives every row above this one a label or a number."""
@@ -289,6 +323,9 @@ class _Agreement:
         plain = np.array([above.chance(values, x) for x in (above.count, above.low, above.high)])
         # An observation often repeats an extreme, and a row number equals the count.
         plain[~labelled[:, None] & np.isfinite(plain)] = 1.0
+        counts = above.chance(values, above.count)
+        counted = (np.isfinite(counts).sum(axis=1) > 1) & (len(values) > 1)
+        plain[0, counted] = np.minimum(counts[counted], 0.05)
         # A row holds one kind of statistic, so it is judged by the kind that fits it best.
         kinds = np.array([central, *spreads, *plain])
         matched, numbers = np.isfinite(kinds).sum(axis=2), np.isfinite(values).sum(axis=1)

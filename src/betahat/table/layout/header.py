@@ -10,13 +10,14 @@ import numpy as np
 
 from betahat.arrays import Mask
 from betahat.language import Message, msg
-from betahat.problems import Finding, ReadError, note
+from betahat.problems import Finding, ReadError, Remedy, note
 from betahat.table.base import ReadOptions
 from betahat.table.cells import missing_markers
 from betahat.table.kinds import Shape, shape
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.grid import Row
 from betahat.table.layout.headings import combined
+from betahat.table.numbers import is_number
 
 TOP_ROWS = 100
 _PROBED_COLUMNS = 60
@@ -27,7 +28,9 @@ _UNIT = re.compile(
     r"|units?|years?|days?|hours?|euros?|anys|años|år",
     re.IGNORECASE,
 )
-_VALUE = re.compile(r"(?!1/|1[.,]?000)[<>≤≥~]? ?[-+]?[.,]?[0-9].*")
+_VALUE = re.compile(r"(?!1/|1[.,]?000|[0-9.]+[a-z]?[.):] )[<>≤≥~]? ?[-+]?[.,]?[0-9].*")
+# Qualtrics and SurveyMonkey write these in the last row of their headings.
+_SURVEY_HEADING = re.compile(r'\{"ImportId":.*|Open-Ended Response')
 _STARTS_AS_NUMBER = re.compile(r"\W*[0-9]")
 _VALUES: tuple[Shape, ...] = ("number", "date", "boolean")
 
@@ -92,6 +95,10 @@ def find_header(rows: Sequence[Row], options: ReadOptions, merged: Container[int
             )
         return top.header_at(numbers.index(options.header_row), alone=True)
     first, titled = top.below_titles()
+    if first and rows[first].number in merged:  # the headings start where their merged cells do
+        while first and rows[first].number in merged:
+            first -= 1
+        return top.header_at(first)
     if top.is_data(rows[first]) and top.has_two_headings_above(first):
         return top.header_at(first - 2)
     if not top.is_data(rows[first]) or top.counts_up(rows[first]):
@@ -115,7 +122,7 @@ class _Top:
         self.length = Counter(len(row.cells) for row in body).most_common(1)[0][0]
         fills = Counter(position for row in body for position in row.filled())
         self.used = {position for position, count in fills.items() if 4 * count >= len(body)}
-        self.used -= set(Columns.of(_filled(rows), ()).beside)
+        self.used -= {*Columns.of(_filled(rows), ()).beside, *_starting_late(rows, body)}
         self.needed = self.used - {min(self.used, default=0)}  # R leaves the first unnamed
         self.numeric = [
             position
@@ -162,7 +169,8 @@ class _Top:
             return False
         values = list(map(int, cells))
         steps = {later - earlier for earlier, later in pairwise(values)}
-        return steps == {1} or (min(steps) > 0 and values[0] >= 1800 and values[-1] <= 2100)
+        years = min(values) >= 1800 and max(values) <= 2100
+        return steps == {1} or (years and (min(steps) > 0 or steps == {-1}))
 
     def below_titles(self) -> tuple[int, bool]:
         """Find the first row that is as wide as the table and no title, and tell if any was.
@@ -240,7 +248,8 @@ class _Top:
             return True
         empty = sum(not row.cell(position) for position in self.numeric)
         completes = bool(row.filled() & self.needed - names.filled())
-        if row.number in self.merged or (completes and empty and self.counts_up(row)):
+        asked = any(row.cell(position) == "Response" for position in self.numeric)
+        if row.number in self.merged or (completes and (asked or (empty and self.counts_up(row)))):
             return True
         shapes = self._shapes(row)
         if shapes["text"] + shapes["missing"] < shapes.total():
@@ -249,7 +258,7 @@ class _Top:
         if words and self._are_units(row):
             return True
         # A stray cell in the first row of data must be refused like any other.
-        if any(map(_VALUE.fullmatch, words)):
+        if 4 * sum(bool(_VALUE.fullmatch(word)) for word in words) >= max(1, len(words)):
             return False
         sparse = empty > 0 and (completes or (bool(words) and len(words) + empty > 2))
         return sparse or len(set(words)) > 1
@@ -260,8 +269,11 @@ class _Top:
         names, rows = _headings(row), [row.number]
         if not alone and (completed := self._completed_from_above(index)):
             names, rows = completed, [self.rows[index - 1].number, row.number]
-        for below in self.rows[start : start + _MOST_SUBHEADINGS]:
-            if not self._is_subheading(below, Row(row.number, names)):
+        following = self.rows[start : start + _MOST_SUBHEADINGS]
+        marked = [r.number for r in following if any(map(_SURVEY_HEADING.fullmatch, r.cells))]
+        for below in following:
+            certain = below.number <= max(marked, default=0)
+            if not (certain or self._is_subheading(below, Row(row.number, names))):
                 break
             start += 1
             lower = _headings(below, len(names))
@@ -272,7 +284,15 @@ class _Top:
                 skipped = msg(
                     "Row {row} holds units or headings, and was skipped.", row=below.number
                 )
-                notes.append(note("reading", skipped))
+                advice = msg(
+                    "If it holds the column names, give --header-row {row}.", row=below.number
+                )
+                sure = certain or alone or _is_rule(below) or self._are_units(below)
+                if sure or not self._names_all(start - 1):
+                    notes.append(note("reading", skipped))
+                else:
+                    remedy = Remedy(options=(("header_row", str(below.number)),))
+                    notes.append(note("reading", skipped, advice, remedies=[remedy]))
         return Header(tuple(rows), tuple(names), start, tuple(notes))
 
     def _completed_from_above(self, index: int) -> list[str] | None:
@@ -301,6 +321,20 @@ def _filled(rows: Sequence[Row]) -> Mask:
     return filled
 
 
+def _starting_late(rows: Sequence[Row], body: Sequence[Row]) -> set[int]:
+    """Return the columns that hold nothing in or just above the first row of data.
+
+    A side table far down the sheet has such columns, and no heading at the top is to name them.
+    """
+    fills = Counter(position for row in body for position in row.filled())
+    core = [p for p in sorted(fills) if 4 * fills[p] >= 3 * len(body)][:_PROBED_COLUMNS]
+    for index, row in enumerate(rows):
+        if all(map(row.cell, core)) and sum(is_number(row.cell(p)) for p in core) > 1:
+            early = set[int]().union(*(r.filled() for r in rows[max(0, index - 3) : index + 2]))
+            return set(fills) - early
+    return set()
+
+
 def _headings(row: Row, width: int | None = None) -> list[str]:
     positions = range(len(row.cells) if width is None else width)
     return [" ".join(row.cell(position).split()) for position in positions]
@@ -312,8 +346,9 @@ def _mostly_values(shapes: list[Shape]) -> bool:
 
 
 def _is_remark(row: Row) -> bool:
-    first = row.cell(min(row.filled(), default=0))
-    return first.endswith(":") or first.startswith("# ")
+    first, *rest = map(row.cell, sorted(row.filled())[:2] or [0])
+    # A form's questions may all end in a colon, where a remark's value does not.
+    return first.startswith("# ") or (first.endswith(":") and not "".join(rest).endswith(":"))
 
 
 def _is_rule(row: Row) -> bool:

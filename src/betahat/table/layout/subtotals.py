@@ -11,10 +11,19 @@ from betahat.problems import AmbiguousError, Finding, Remedy, note
 from betahat.table.base import ReadOptions
 from betahat.table.layout.footer import PROBED_COLUMNS
 from betahat.table.layout.grid import Grid
-from betahat.table.layout.summaries import CONVINCING, LEAST_CHANCE, TOTAL, Summary, bounded
+from betahat.table.layout.summaries import (
+    CONVINCING,
+    LEAST_CHANCE,
+    STATISTIC,
+    TOTAL,
+    Summary,
+    bounded,
+)
 from betahat.table.numbers import evidence, is_number, read_numbers
 
-_LABEL = rf"(?i)(^|[ (])((sub|del)-?)?({TOTAL}|result(at|ado)?)($|[ .:)])"
+_LABEL = rf"(?i)(^|[ (])((sub|del|sous|zwischen)-?)?({TOTAL}|result(at|ado)?)($|[ .:)])|^alle?$"
+_SPREAD = rf"(?i)^({STATISTIC}|s\.?d|s\.?e\.?m?)\W*$"
+_ALSO_LEVEL = "(?i)average|medi[ao]|mitjan|middel|overall|^all"
 _ENOUGH = 60  # marked rows, to judge by
 _SAMPLE_ROWS = 200
 
@@ -33,20 +42,26 @@ class Subtotals:
         self._always = [2 * sample.frame[:, p].null_count() < len(sample) for p in self.naming]
         self._mark = options.decimal or evidence(sample.stacked()).mark
         self._dropping = options.totals == "drop"
-        self._kinds = [] if options.totals == "keep" else [_Marked(True), _Marked(False)]
+        kinds = [_Marked(True), _Marked(True), _Marked(False)]
+        self._kinds = [] if options.totals == "keep" else kinds
 
     @property
     def watching(self) -> bool:
         return bool(self.numeric) and any(kind.watching for kind in self._kinds)
 
     def marks(self, naming: Sequence[pl.Series], height: int) -> Mask:
-        """Mark the rows that have a label, and under those the rows that lack a name."""
-        marks = np.zeros((2, height), bool)
+        """Mark three kinds of row: with any label, with a sure one, and without a name.
+
+        The sure labels are judged apart too, since a level such as Average would hide them.
+        """
+        marks = np.zeros((3, height), bool)
         for cells, always in zip(naming, self._always, strict=False):
-            if cells.dtype == pl.String:
-                marks[0] |= cells.str.contains(_LABEL).fill_null(False).to_numpy()
+            if cells.dtype == pl.String and cells.str.contains(f"{_LABEL}|{_SPREAD}").any():
+                labelled = _having(cells, _LABEL)
+                marks[0] |= _labels(cells, labelled)
+                marks[1] |= _labels(cells, labelled & ~_having(cells, _ALSO_LEVEL))
             if always and cells.has_nulls():
-                marks[1] |= cells.is_null().to_numpy()
+                marks[2] |= cells.is_null().to_numpy()
         return marks
 
     def see(
@@ -78,6 +93,24 @@ class Subtotals:
                 )
             ).settled_by("totals", "drop", "keep")
         return found
+
+
+def _having(cells: pl.Series, pattern: str) -> Mask:
+    return cells.str.contains(pattern).fill_null(False).to_numpy()
+
+
+def _labels(cells: pl.Series, labelled: Mask) -> Mask:
+    """Keep the labels that are no levels, and add n, M and SD where such labels adjoin.
+
+    A word that is repeated down the column is a level, unless it is a total.
+    """
+    spread = _having(cells, _SPREAD)
+    short = _having(cells, "(?i)^(n|min|max|m)$" if spread.any() else "(?i)^(n|min|max)$")
+    once = cells.ne_missing(cells.shift(1)) & cells.ne_missing(cells.shift(-1))
+    listed = (labelled | spread | short) & (once.to_numpy() | _having(cells, "(?i)total|sum|alt"))
+    run = np.cumsum(~listed)
+    sizes, sure = (np.bincount(run, listed & each)[run] for each in (listed, labelled | spread))
+    return np.asarray(listed & (labelled | ((sizes > 1) & (sure > 0))))
 
 
 def subtotals_of(body: Grid, options: ReadOptions) -> list[int]:

@@ -15,9 +15,12 @@ TOTAL = (
 STATISTIC = (
     r"st(andar)?d?\.? ?(dev|err|afv)\w*(\.\w)?|desvi\w+( \w+)?|spredning|varian\w+|vari[àa]ncia"
     r"|m[iíaáà][nxk]s?im(um|o)?|count|antal|recuento|recompte"
+    r"|correlation|skewness|kurtosis|quartiles?|percentiles?"
 )
 # These are also codes, names and letters, so they count only with arithmetic or among numbers.
-ABBREVIATION = r"[nms]|s\.?[de]|s\.?e\.?m|std?|ss|var|cv|dt|de|m[iíaáà][nxk]s?|mdn|range|mode"
+ABBREVIATION = (
+    r"[nms]|s\.?[de]|s\.?e\.?m|std?|ss|var|cv|dt|de|m[iíaáà][nxk]s?|mdn|range|mode|iqr|q[13]"
+)
 
 CONVINCING = 1e-4  # a chance of agreeing by accident that is small enough to act on
 LEAST_CHANCE = 0.005  # that one number agrees by accident, since columns are not independent

@@ -123,7 +123,7 @@ class _WorkbookTable(SheetTable):
 
     def take_records(self, records: Records) -> None:
         places = self.positions
-        self.percent_formatted = {key for key, p in places.items() if "%" in records.format_of(p)}
+        self.formatted = {key: records.unit_of(position) for key, position in places.items()}
         unseen = within(np.array(list(places.values()), np.intp), records.hidden_columns)
         self._hidden = {key for key, hidden in zip(places, unseen, strict=True) if hidden}
         rows = np.asarray(self.rows)

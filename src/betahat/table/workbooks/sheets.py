@@ -16,6 +16,7 @@ from betahat.language import msg
 from betahat.problems import ReadError
 from betahat.table import limits
 from betahat.table.cells import EXACT, as_text
+from betahat.table.conventions import FRACTION
 from betahat.table.layout.columns import column_letters
 from betahat.table.layout.grid import Grid, rows_with
 from betahat.table.times import written_duration
@@ -75,8 +76,19 @@ class Records:
 
     def format_of(self, column: int) -> str:
         """Return the number format of most of a column, without its literal text."""
+        return plain_format(self._usual_format(column))
+
+    def unit_of(self, column: int) -> str:
+        """Return the currency sign that most of a column shows, or FRACTION for percentages."""
+        if "%" in self.format_of(column):
+            return FRACTION
+        # In [$€-407] and [$-409], the first dollar sign only opens the name of a locale.
+        found = re.search(r"(?<!\[)\$|[€£¥]|\bkr\b", self._usual_format(column))
+        return found[0] if found else ""
+
+    def _usual_format(self, column: int) -> str:
         usual = self.formats[column].most_common(1) if column in self.formats else []
-        return plain_format(usual[0][0]) if usual else ""
+        return usual[0][0] if usual else ""
 
 
 class Book(Protocol):
