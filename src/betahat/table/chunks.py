@@ -202,7 +202,7 @@ class Stretch:
             if len(quotes) % 2 or not np.isin(edges, [mark, _QUOTE, _FEED, _RETURN]).all():
                 return None
             closing = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
-            if self._swallows_rows(chunk, feeds, closing, separators):
+            if len(closing) < len(feeds) and self._swallows_rows(chunk, feeds, closing, separators):
                 return None
             separators = separators[np.searchsorted(quotes, separators) % 2 == 0]
         ends = feeds[closing]

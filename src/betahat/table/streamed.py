@@ -10,11 +10,13 @@ from betahat.table import records
 from betahat.table.base import Batch, Column, ReadOptions, Source
 from betahat.table.cells import Block, Cells, as_frame, as_series
 from betahat.table.chunks import CHUNK_BYTES, Stretch
+from betahat.table.conventions import Convention
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.footer import PROBED_COLUMNS, TAIL_ROWS, find_footer
 from betahat.table.layout.grid import Grid, Row
 from betahat.table.layout.header import Header
 from betahat.table.layout.subtotals import Subtotals, left_out
+from betahat.table.numbers import all_simple
 from betahat.table.reader import Blocks, Numeric, Reader
 from betahat.table.scanning import count
 from betahat.table.sheet import unnamed_first
@@ -130,7 +132,10 @@ class StreamedTable(Reader):
         numbers.sort(key=lambda key: (key not in numeric, key in naming))
         numbers = numbers[: _WATCHED_COLUMNS if len(numeric) > 2 or not numeric else 2]
         extra = [*naming, *numbers] if watch.watching else []
-        for block in self._stretch(list(dict.fromkeys([*keys, *extra])), numeric):
+        # These are quicker to parse as numbers. A label among them makes its chunk come as text.
+        floats = [key for key in extra if key not in keys and all_simple(self._head_cells(key))]
+        parsed = {**dict.fromkeys(floats, Convention(watch.mark)), **numeric}
+        for block in self._stretch(list(dict.fromkeys([*keys, *extra])), parsed):
             if watch.watching:
                 cells = ([as_series(block.cells[key]) for key in k] for k in (naming, numbers))
                 watch.see(block.rows, *cells)

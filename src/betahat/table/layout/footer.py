@@ -18,6 +18,7 @@ from betahat.table.cells import missing_markers
 from betahat.table.layout.grid import Grid, rows_with
 from betahat.table.layout.summaries import (
     ABBREVIATION,
+    BREAK,
     CONVINCING,
     STATISTIC,
     TOTAL,
@@ -33,9 +34,9 @@ _SAMPLE_ROWS = 200  # above the tail, to show what an observation looks like
 _LONGEST_TAIL = 1000  # from a blank row on
 _MOST_UNLABELLED = 4  # rows of statistics that look like observations
 _MOST_WORKING = 12  # rows
-_PLAIN = rf"^({TOTAL}|{STATISTIC})\W*$"
-_SHORT = rf"^({ABBREVIATION})\W*$"
-_LONGER = rf"^({TOTAL}|{STATISTIC})\W|\W({TOTAL}|{STATISTIC})\W*$"
+_PLAIN = rf"^({TOTAL}|{STATISTIC}){BREAK}*$"
+_SHORT = rf"^({ABBREVIATION}){BREAK}*$"
+_LONGER = rf"^({TOTAL}|{STATISTIC}){BREAK}|{BREAK}({TOTAL}|{STATISTIC}){BREAK}*$"
 _NOTE = re.compile(r"#|\*|```|(source|notes?|nota|font|fuente|kilde|anm)\b ?[:.]")
 
 Kind = Literal["totals", "notes", "other"]
@@ -319,8 +320,8 @@ class _Agreement:
     @staticmethod
     def of(values: Floats, above: Summary, labelled: Mask) -> "_Agreement":
         central = above.chance_of_sum_or_mean(values, above.total, above.count)
-        spreads = [above.chance(values, each) for each in above.spreads()]
-        plain = np.array([above.chance(values, x) for x in (above.count, above.low, above.high)])
+        others = np.array([*above.spreads(), above.count, above.low, above.high])
+        spreads, plain = np.split(above.chance(values, others[:, None]), [-3])
         # An observation often repeats an extreme, and a row number equals the count.
         plain[~labelled[:, None] & np.isfinite(plain)] = 1.0
         counts = above.chance(values, above.count)

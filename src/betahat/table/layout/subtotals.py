@@ -12,6 +12,7 @@ from betahat.table.base import ReadOptions
 from betahat.table.layout.footer import PROBED_COLUMNS
 from betahat.table.layout.grid import Grid
 from betahat.table.layout.summaries import (
+    BREAK,
     CONVINCING,
     LEAST_CHANCE,
     STATISTIC,
@@ -22,7 +23,7 @@ from betahat.table.layout.summaries import (
 from betahat.table.numbers import evidence, is_number, read_numbers
 
 _LABEL = rf"(?i)(^|[ (])((sub|del|sous|zwischen)-?)?({TOTAL}|result(at|ado)?)($|[ .:)])|^alle?$"
-_SPREAD = rf"(?i)^({STATISTIC}|s\.?d|s\.?e\.?m?)\W*$"
+_SPREAD = rf"(?i)^({STATISTIC}|s\.?d|s\.?e\.?m?){BREAK}*$"
 _ALSO_LEVEL = "(?i)average|medi[ao]|mitjan|middel|overall|^all"
 _ENOUGH = 60  # marked rows, to judge by
 _SAMPLE_ROWS = 200
@@ -40,7 +41,7 @@ class Subtotals:
         self.numeric = [position for position, cell in first.items() if is_number(cell)]
         self.naming = [p for p in first if p not in self.numeric or p == min(first)]
         self._always = [2 * sample.frame[:, p].null_count() < len(sample) for p in self.naming]
-        self._mark = options.decimal or evidence(sample.stacked()).mark
+        self.mark = options.decimal or evidence(sample.stacked()).mark
         self._dropping = options.totals == "drop"
         kinds = [_Marked(True), _Marked(True), _Marked(False)]
         self._kinds = [] if options.totals == "keep" else kinds
@@ -56,7 +57,7 @@ class Subtotals:
         """
         marks = np.zeros((3, height), bool)
         for cells, always in zip(naming, self._always, strict=False):
-            if cells.dtype == pl.String and cells.str.contains(f"{_LABEL}|{_SPREAD}").any():
+            if cells.dtype == pl.String and _may_have_labels(cells):
                 labelled = _having(cells, _LABEL)
                 marks[0] |= _labels(cells, labelled)
                 marks[1] |= _labels(cells, labelled & ~_having(cells, _ALSO_LEVEL))
@@ -71,12 +72,17 @@ class Subtotals:
         if not (self.watching and len(rows)):
             return
         columns = [
-            read_numbers(cells, self._mark) if cells.dtype == pl.String else cells.to_numpy()
+            read_numbers(cells, self.mark) if cells.dtype == pl.String else cells.to_numpy()
             for cells in numeric
         ]
-        for kind, marked in zip(self._kinds, self.marks(naming, len(rows)), strict=True):
+        marks = self.marks(naming, len(rows))
+        every = slice(None, None, max(1, len(rows) // 1000))
+        sample = bounded(np.array([values[every] for values in columns]).T)
+        seen = Summary.of(sample[~marks[0, every] & ~marks[2, every]])
+        totals = np.array(list(map(_sum_and_count, columns))).T
+        for kind, marked in zip(self._kinds, marks, strict=True):
             if kind.watching:
-                kind.see(rows, marked, columns)
+                kind.see(rows, marked, columns, seen, totals)
             if kind.watching and kind.count >= _ENOUGH:
                 kind.watching = self._dropping and bool(kind.subtotals(_ENOUGH))
 
@@ -93,6 +99,16 @@ class Subtotals:
                 )
             ).settled_by("totals", "drop", "keep")
         return found
+
+
+def _may_have_labels(cells: pl.Series) -> bool:
+    """Search a column quickly, since this is done for every row of a large file."""
+    some = cells.head(_SAMPLE_ROWS)
+    lengths = cells.str.len_bytes()
+    if lengths.min() == lengths.max() and some.str.contains("^[0-9]").all():
+        return str(cells.max())[0].isalpha()  # among dates or ids, a label comes last in order
+    cells = cells.unique() if 4 * some.n_unique() < len(some) else cells
+    return bool(cells.str.contains(f"{_LABEL}|{_SPREAD}").any())
 
 
 def _having(cells: pl.Series, pattern: str) -> Mask:
@@ -143,14 +159,13 @@ class _Marked:
         self._running: Floats = np.zeros((2, 1))
         self._sample: Summary | None = None
 
-    def see(self, rows: Ints | range, marked: Mask, columns: Sequence[Floats]) -> None:
-        some = bool(marked.any())
-        every = slice(None, None, max(1, len(rows) // 1000))
-        sample = bounded(np.array([values[every] for values in columns]).T)
-        seen = Summary.of(sample[~marked[every]])
+    def see(
+        self, rows: Ints | range, marked: Mask, columns: list[Floats], seen: Summary, totals: Floats
+    ) -> None:
+        """Take the next rows, with the summary of a sample of them and their sums and counts."""
         self._sample = self._sample.merge(seen) if self._sample else seen
-        if not some:
-            self._running = self._running + np.array(list(map(_sum_and_count, columns))).T
+        if not marked.any():
+            self._running = self._running + totals
             return
         cells = bounded(np.array(columns).T)
         data = np.where(marked[:, None], np.nan, cells)

@@ -7,13 +7,15 @@ import numpy as np
 from betahat.arrays import Floats, Mask
 
 # Labels in English, Spanish, Catalan and Danish, as regular expressions in lower case.
+BREAK = "[ [:punct:]]"  # far quicker to compile than the class of all that is no letter
 TOTAL = (
     r"(grand |column )?(tota(l|ls|les|lt|le)|sums?|sum(a|as|es|me)|means?|averages?|avg|overall"
     r"|mitjan(a|es)|medias?|mediana?|promedios?|gennemsnit|gns|middel(værdi)?|i ?alt|samlet"
     r"|σ|∑|x̄)( general)?"
 )
 STATISTIC = (
-    r"st(andar)?d?\.? ?(dev|err|afv)\w*(\.\w)?|desvi\w+( \w+)?|spredning|varian\w+|vari[àa]ncia"
+    r"st(andar)?d?\.? ?(dev|err|afv)[a-zà-ÿ]*(\.[a-zà-ÿ])?|desvi[a-zà-ÿ]+( [a-zà-ÿ]+)?"
+    r"|spredning|varian[a-zà-ÿ]+|vari[àa]ncia"
     r"|m[iíaáà][nxk]s?im(um|o)?|count|antal|recuento|recompte"
     r"|correlation|skewness|kurtosis|quartiles?|percentiles?"
 )
