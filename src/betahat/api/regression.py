@@ -145,7 +145,7 @@ class Regression(Report):
 
     def steps(self, at: Mapping[str, Any] | None = None, *, fractions: bool = False) -> Report:
         """The worked solution, to print or to write with `report`."""
-        from betahat.api.teaching import Steps
+        from betahat.api.steps import Steps
 
         return Steps(self.ask(steps=True, at=at, fractions=fractions).analysis, self.inputs)
 

@@ -1,4 +1,4 @@
-"""The worked solution, and fits from sums."""
+"""Fits from sums, as a Python user holds them."""
 
 import os
 from collections.abc import Mapping
@@ -12,10 +12,9 @@ from betahat.analysis import Analysis, Questions
 from betahat.api.options import tidy
 from betahat.api.regression import Regression, Results
 from betahat.api.report import Report
+from betahat.api.steps import Steps
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
-from betahat.document.provenance import provenance
-from betahat.document.steps.solution import steps_section
 from betahat.document.unfinished import unfinished_report
 from betahat.files import PathLike, check_target
 from betahat.language import msg
@@ -25,7 +24,7 @@ from betahat.teaching.from_sums import fit_summary
 from betahat.teaching.sums_file import read_summary
 from betahat.teaching.typed import read_toml
 from betahat.teaching.unfinished import Unfinished, without_errors
-from betahat.teaching.working import Working, work_out
+from betahat.teaching.working import work_out
 
 _ASKED = ("test", "at", "steps", "fractions", "check")
 
@@ -47,27 +46,6 @@ def from_sums(
     fit, remarks = fit_summary(summary, level)
     regression = _FromSums(Analysis(fit, None, Questions(**chosen), None, remarks), inputs)
     return regression if summary.complete else UnfinishedRegression(regression)
-
-
-class Steps(Report):
-    """The worked solution by itself."""
-
-    def __init__(self, analysis: Analysis | Unfinished, inputs: tuple[Path, ...] = ()) -> None:
-        assert analysis.working is not None
-        self._working: Working = analysis.working
-        self._inputs = inputs
-
-    @property
-    def inputs(self) -> tuple[Path, ...]:
-        return self._inputs
-
-    def to_dict(self) -> dict[str, Any]:
-        return self._working.to_dict()
-
-    def document(self, layout: Layout) -> Document:
-        title = msg("Linear regression: {formula}", formula=self._working.fit.design.formula.text)
-        blocks = [*steps_section(self._working, layout), *provenance(None, layout)]
-        return Document(title, blocks, layout.style)
 
 
 class _FromSums(Regression):

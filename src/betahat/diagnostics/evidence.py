@@ -7,7 +7,7 @@ import numpy as np
 from betahat.arrays import Floats, Ints
 from betahat.diagnostics.extremes import Extremes, taken
 from betahat.diagnostics.normality import Shape
-from betahat.diagnostics.probes import Probes
+from betahat.diagnostics.probes import Probes, bends_of
 from betahat.diagnostics.serial import SerialSums
 from betahat.diagnostics.spread import SizeSums, SquareSums
 from betahat.diagnostics.trial import BendSums, Trial
@@ -64,10 +64,6 @@ class Evidence:
             self.press_shares + later.press_shares,
             np.minimum(self.lowest, later.lowest),
         )
-
-
-def bends_of(fit: Fit, probes: Probes, piece: Residuals, z: Floats) -> Floats:
-    return probes.bends(piece, z, piece.residual / fit.sigma)
 
 
 def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Evidence:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.diagnostics.evidence import bends_of
-from betahat.diagnostics.probes import Probes
+from betahat.diagnostics.probes import Probes, bends_of
 from betahat.model.fit import Fit
 from betahat.passes.residuals import Residuals, over_residuals
 from betahat.passes.sample import Sample

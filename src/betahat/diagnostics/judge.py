@@ -11,10 +11,10 @@ import numpy as np
 
 from betahat.diagnostics import curvature, normality, serial, small_skew, spread, unusual
 from betahat.diagnostics.durbin_watson import DurbinWatson
-from betahat.diagnostics.evidence import Evidence, Pattern, bends_of, gather_mended
+from betahat.diagnostics.evidence import Evidence, Pattern, gather_mended
 from betahat.diagnostics.few_rows import FewRows, few_rows
 from betahat.diagnostics.naming import row_names
-from betahat.diagnostics.probes import Probes
+from betahat.diagnostics.probes import Probes, bends_of
 from betahat.diagnostics.small_fan import SmallFan, small_fan
 from betahat.diagnostics.trial import Trial
 from betahat.lazy import cached_property

@@ -98,3 +98,7 @@ class Probes:
         if positive and probe in self.logged:
             shapes["log"] = (2 * len(self) + int(np.searchsorted(self.logged, probe)),)
         return shapes
+
+
+def bends_of(fit: Fit, probes: Probes, piece: Residuals, z: Floats) -> Floats:
+    return probes.bends(piece, z, piece.residual / fit.sigma)

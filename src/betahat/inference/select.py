@@ -1,7 +1,7 @@
 """Forward, backward and stepwise selection, from one set of sums."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
@@ -15,7 +15,6 @@ from betahat.formula.terms import Term
 from betahat.inference.moves import Position, position
 from betahat.inference.scope import Scope, Size, Subset
 from betahat.language import msg
-from betahat.model.fit import Fit
 from betahat.model.tails import FTest
 from betahat.problems import UsageError
 
@@ -80,28 +79,6 @@ class Path(NamedTuple):
     start: Step
     steps: tuple[Step, ...]
     terms: tuple[Term, ...]  # of the chosen model
-
-
-def stepwise(
-    full: Fit,
-    *,
-    method: str = "stepwise",
-    criterion: str = "p",
-    start: Iterable[Term] | None = None,
-    candidates: Iterable[Term] | None = None,
-    forced: Iterable[Term] = (),
-    enter: float = 0.05,
-    remove: float = 0.10,
-    most_steps: int | None = None,
-) -> Path:
-    """Terms are those of `full.design.formula`. Only `candidates` move, and by default all do."""
-    scope, rule = Scope.of(full), Rule(method, criterion, enter, remove)
-    kept = scope.with_parts(scope.subset(forced))
-    movable = scope.subset(scope.terms if candidates is None else candidates) - kept
-    first = kept | scope.subset(start or ())
-    if start is None and rule.starts_full:
-        first |= movable
-    return walk(scope, rule, first, movable, most_steps)
 
 
 def walk(

@@ -18,11 +18,10 @@ from distributed.scheduler import KilledWorker
 from betahat.language import msg
 from betahat.passes.runner import Runner, fold, merge_present
 from betahat.problems import ClusterError
-from betahat.table.base import Batch, Column, ReadOptions, Table
+from betahat.table.base import Batch, Column, Noticed, ReadOptions, Table
 from betahat.table.dask_frame import DaskTable
 from betahat.table.progress import progress
 from betahat.table.sources import open_table
-from betahat.table.watch import Noticed
 
 T = TypeVar("T")
 

@@ -184,3 +184,10 @@ def _count(first: str, last: str) -> list[str]:
             limit=MOST_VARIABLES,
         )
     )
+
+
+def ranks(data: Dataset, name: str) -> Ints:
+    """Equal values share a rank, and system-missing comes first."""
+    cells = data.raw(name)
+    keys = cells if is_text(cells) else np.where(np.isnan(cells), -np.inf, cells)
+    return np.unique(keys, return_inverse=True)[1]

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from betahat.arrays import Ints
 from betahat.language import msg
-from betahat.spss.dataset import Dataset, Variable, is_text, new_names, text_width, within
+from betahat.spss.dataset import Variable, new_names, ranks, text_width, within
 from betahat.spss.session import Session, Step
 from betahat.spss.statements import SyntaxFileError
 from betahat.spss.tokens import Names, Tokens, Value
@@ -148,13 +147,6 @@ def sort_cases(tokens: Tokens) -> Step:
         return session.with_data(data.take(np.lexsort(order[::-1])))
 
     return run
-
-
-def ranks(data: Dataset, name: str) -> Ints:
-    """Equal values share a rank, and system-missing comes first."""
-    cells = data.raw(name)
-    keys = cells if is_text(cells) else np.where(np.isnan(cells), -np.inf, cells)
-    return np.unique(keys, return_inverse=True)[1]
 
 
 def execute(_: Tokens) -> Step:

@@ -16,8 +16,7 @@ from betahat.model.fitting import Fitted, fit_table, schema_for
 from betahat.model.settings import Settings
 from betahat.passes.sample import Sample
 from betahat.problems import BetahatError, DataError, Finding, warning
-from betahat.spss.dataset import Dataset
-from betahat.spss.dictionary import ranks
+from betahat.spss.dataset import Dataset, ranks
 from betahat.spss.regression import Request
 from betahat.table.base import Column
 from betahat.table.frames import FrameTable

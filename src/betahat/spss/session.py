@@ -2,15 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 from betahat.language import msg
 from betahat.spss.dataset import Dataset
+from betahat.spss.equations import Equation, Unfitted
 from betahat.spss.pending import Transformation, transformed
 from betahat.spss.statements import SyntaxFileError
-
-if TYPE_CHECKING:
-    from betahat.spss.equations import Equation, Unfitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +20,7 @@ class Session:
     name: str | None = None  # of the active data set
     others: Mapping[str, Dataset] = field(default_factory=dict)
     decimal: str = "."  # of inline data
-    equations: "tuple[Equation | Unfitted, ...]" = ()
+    equations: tuple[Equation | Unfitted, ...] = ()
 
     @property
     def data(self) -> Dataset:

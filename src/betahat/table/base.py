@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 import numpy as np
 
@@ -15,9 +15,6 @@ from betahat.table.progress import reported
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from betahat.table.keys import Ranks
-    from betahat.table.watch import Noticed
 
 BATCH_ROWS = 262_144
 _PIECE_CELLS = 250_000
@@ -45,6 +42,14 @@ class Reading:
     literal: bool = False  # 1,2 and 1.200 are numbers as they stand, whatever cells are beside them
 
 
+class Ranking(Protocol):
+    """The keys of a column in order, so that a key's place among them can stand for it."""
+
+    def places(self, cells: Any) -> Floats: ...
+
+    def written(self, place: float) -> str: ...
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -58,7 +63,7 @@ class Column:
     numerals: Numerals = ""
     spellings: tuple[str, ...] = ()  # the names of the levels that are typed in several cases
     reading: Reading = field(default=Reading(), compare=False)
-    ranks: "Ranks | None" = field(default=None, compare=False)  # read in place of exact numerals
+    ranks: Ranking | None = field(default=None, compare=False)  # read in place of exact numerals
 
     def as_numbers(self) -> "Column":
         """Return the column as arithmetic takes it: 007 is then 7, though it looks like a code."""
@@ -160,6 +165,29 @@ class ReadOptions:
     latest_year: int | None = None  # the last that a year of two digits can stand for
 
 
+class Observations(Protocol):
+    """What was noticed about one column while its values went by."""
+
+    @property
+    def whole(self) -> bool:
+        """Whether no number has a fraction."""
+
+    @property
+    def inexact(self) -> bool:
+        """Whether some number is too large for a float to tell it from the next."""
+
+    @property
+    def may_have_variants(self) -> bool:
+        """Whether some levels may be the same word in different letter cases."""
+
+    def merge(self, other: Self) -> Self: ...
+
+    def findings(self, options: ReadOptions) -> Iterator[Finding]: ...
+
+
+Noticed = dict[Column, Observations]
+
+
 class Table(ABC):
     """Rows that can be read again and again, always the same ones in the same order."""
 
@@ -207,11 +235,11 @@ class Table(ABC):
         """What the user should know about how these columns were read. Asked after a full pass."""
         return ()
 
-    def noticed(self) -> "Noticed":
+    def noticed(self) -> Noticed:
         """What a partition saw on its way past, for the whole table's `findings`."""
         return {}
 
-    def take_note(self, noticed: "Noticed") -> None:  # noqa: B027
+    def take_note(self, noticed: Noticed) -> None:  # noqa: B027
         """Take what the partitions saw, merged."""
 
     def to_polars(self) -> "pl.DataFrame":

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import time, timedelta
@@ -170,3 +170,14 @@ def _written(value: object) -> str | None:
     if isinstance(value, Real | Decimal) and not isinstance(value, bool):
         return None if value != value else EXACT + str(value).removesuffix(".0")
     return str(value)
+
+
+def each_column(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """Change every column under a plain name, since polars takes "*" or "^a$" for a pattern."""
+    return pl.DataFrame({series.name: change(series.alias("cells")) for series in frame})
+
+
+def each_text(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    return each_column(
+        frame, lambda series: change(series) if series.dtype == pl.String else series
+    )

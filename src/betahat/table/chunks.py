@@ -11,8 +11,8 @@ import polars as pl
 from betahat.arrays import Ints
 from betahat.table import records
 from betahat.table.cells import Block, as_series, moved
+from betahat.table.guessing import Numeric
 from betahat.table.layout.grid import Grid
-from betahat.table.reader import Numeric
 from betahat.table.scanning import count, holds
 from betahat.table.text import TextFile
 from betahat.threads import read_ahead

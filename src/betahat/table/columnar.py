@@ -16,9 +16,10 @@ from betahat.table.base import Column, ReadOptions, Source
 from betahat.table.categories import declared_factors, meant_as_factors
 from betahat.table.cells import FOR_PYARROW, Block, Cells
 from betahat.table.frames import SAMPLE_ROWS, FrameTable, batch_rows, gathered
+from betahat.table.guessing import Numeric
 from betahat.table.keys import FIRST_INEXACT, Spellings
 from betahat.table.layouts import FAILURES, Arrow, Layout, Parquet
-from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
+from betahat.table.reader import Blocks, Reader, ends_and_middle
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import SMALL, Stamp
 from betahat.table.text import read_whole

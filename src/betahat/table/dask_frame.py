@@ -11,12 +11,11 @@ from dask.delayed import delayed
 
 from betahat.problems import BetahatError, Finding
 from betahat.table import remarks
-from betahat.table.base import Batch, Column, ReadOptions, Table
+from betahat.table.base import Batch, Column, Noticed, ReadOptions, Table
 from betahat.table.conventions import Convention
 from betahat.table.keys import Spellings, ranked
 from betahat.table.objects import open_object
 from betahat.table.reader import Reader
-from betahat.table.watch import Noticed
 
 
 class DaskTable(Table):

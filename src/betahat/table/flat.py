@@ -1,7 +1,5 @@
 """Reducing a column to the types that a file can hold, with text for whatever it cannot."""
 
-from collections.abc import Callable
-
 import polars as pl
 
 from betahat.language import msg
@@ -10,17 +8,6 @@ from betahat.table.cells import as_text
 from betahat.table.codebook import holds
 
 LONGEST_TEXT = 32_767  # in a cell of a sheet, and in a .sav
-
-
-def each_column(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    """Change every column under a plain name, since polars takes "*" or "^a$" for a pattern."""
-    return pl.DataFrame({series.name: change(series.alias("cells")) for series in frame})
-
-
-def each_text(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    return each_column(
-        frame, lambda series: change(series) if series.dtype == pl.String else series
-    )
 
 
 def flat(series: pl.Series) -> pl.Series:

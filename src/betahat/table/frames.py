@@ -10,7 +10,8 @@ import polars as pl
 from betahat.arrays import Ints
 from betahat.table.base import BATCH_ROWS, Batch, Column, Reading, ReadOptions, Source, Values
 from betahat.table.cells import Block, Cells, is_text
-from betahat.table.reader import Numeric, Reader
+from betahat.table.guessing import Numeric
+from betahat.table.reader import Reader
 
 Piece = TypeVar("Piece", bound=Sized)
 

@@ -19,8 +19,10 @@ from betahat.table.base import (
     ReadOptions,
     Source,
     Table,
+    Values,
 )
 from betahat.table.cells import (
+    Block,
     Cells,
     as_series,
     as_text,
@@ -33,6 +35,9 @@ from betahat.table.keys import Spellings, are_measurements
 from betahat.table.kinds import SAMPLE, guess_column, stored_column, tally
 from betahat.table.names import distinct, resolve
 from betahat.table.numbers import Evidence
+
+# The columns that a reader may parse straight to floats, where it can keep to their convention.
+Numeric = Mapping[str, Convention]
 
 _UNKNOWN = Reading()
 _POSTCODE = "^[1-9][0-9]{4}$"
@@ -65,6 +70,14 @@ class GuessingTable(Table):
         self._markers = missing_markers(options)
         self._repeated = {n for n, key in zip(self.names, self.keys, strict=True) if n != key}
         self._forced = {resolve(name, self.names) for name in options.text}
+
+    @abstractmethod
+    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+        """The raw cells of those columns, in blocks of bounded size."""
+
+    @abstractmethod
+    def convert(self, column: Column, block: Block) -> Values:
+        """Read a column's raw cells as the kind asked for, or refuse them."""
 
     @abstractmethod
     def samples(self, key: str) -> Iterator[Cells]:

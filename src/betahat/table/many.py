@@ -17,8 +17,9 @@ from betahat.table.cells import Block, Cells, as_frame
 from betahat.table.coded import CodedTable, with_missing
 from betahat.table.formats import open_file, open_stamped, stamped
 from betahat.table.globs import matching, without_results
+from betahat.table.guessing import Numeric
 from betahat.table.names import resolve
-from betahat.table.reader import Blocks, Numeric, Reader, ends_and_middle
+from betahat.table.reader import Blocks, Reader, ends_and_middle
 from betahat.table.stamp import Stamp
 from betahat.table.value_labels import with_label_findings
 

@@ -7,11 +7,10 @@ import polars as pl
 
 from betahat.files import TEXT_EXTENSIONS
 from betahat.table.base import Column, Table
-from betahat.table.cells import EXACT, as_frame, as_text
+from betahat.table.cells import EXACT, as_frame, as_text, each_text
 from betahat.table.codebook import Codebook, Definition
 from betahat.table.coded import CodedTable
 from betahat.table.conventions import FRACTION
-from betahat.table.flat import each_text
 from betahat.table.many import ManyTable
 from betahat.table.names import resolve
 from betahat.table.reader import Reader

@@ -1,6 +1,5 @@
 """The part that all readers share: from blocks of raw cells to columns, batches and findings."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +15,7 @@ from betahat.table import remarks
 from betahat.table.base import (
     Batch,
     Column,
+    Noticed,
     ReadOptions,
     Source,
     Table,
@@ -30,16 +30,15 @@ from betahat.table.cells import (
     is_text,
     moved,
 )
-from betahat.table.conventions import Convention, with_fitted
+from betahat.table.conventions import with_fitted
 from betahat.table.convert import Conversion
-from betahat.table.guessing import GuessingTable
+from betahat.table.guessing import GuessingTable, Numeric
 from betahat.table.keys import Spellings, are_measurements, are_plain_integers, ranked
 from betahat.table.scratch import Scratch
+from betahat.table.shown import shown_frames
 from betahat.table.stamp import Stamp
-from betahat.table.watch import Noticed, Watch
+from betahat.table.watch import Watch
 
-# The columns that a reader may parse straight to floats, where it can keep to their convention.
-Numeric = Mapping[str, Convention]
 Blocks = Callable[[Sequence[str], Numeric], Iterable[Block]]
 
 
@@ -60,10 +59,6 @@ class Reader(GuessingTable):
         self._as_order: dict[str, Column] = {}
         self._watches: Noticed = {}
         self._merged: dict[str, set[str]] = {}
-
-    @abstractmethod
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
-        """The raw cells of those columns, in blocks of bounded size."""
 
     def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
         """Blocks to draw about that many rows from: in a sorted file, the first are not typical."""
@@ -198,8 +193,6 @@ class Reader(GuessingTable):
         self._watches = noticed | self._watches
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        from betahat.table.shown import shown_frames
-
         return shown_frames(self)
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:

@@ -11,11 +11,10 @@ from betahat.arrays import Floats
 from betahat.problems import BetahatError
 from betahat.table import numbers
 from betahat.table.base import Column, Labels, Reading
-from betahat.table.cells import EXACT, Block, as_series, as_text, is_text
+from betahat.table.cells import EXACT, Block, as_series, as_text, each_text, is_text
 from betahat.table.dates import SECONDS_A_DAY
-from betahat.table.flat import each_text
+from betahat.table.guessing import GuessingTable, Numeric
 from betahat.table.progress import reported
-from betahat.table.reader import Numeric, Reader
 
 _CODE = r"^\s*(0[0-9]+|9[0-9]{15}|[0-9]{17,})\s*$"
 # How programs write a gap. A "?" or "none" was typed by a person, and may mean something.
@@ -65,7 +64,7 @@ class Typing:
     """
 
     def __init__(
-        self, table: Reader, as_read: Mapping[str, Column], keeps_na: bool = False
+        self, table: GuessingTable, as_read: Mapping[str, Column], keeps_na: bool = False
     ) -> None:
         self._table, self._as_read, self._keeps_na = table, as_read, keeps_na
         self._own_numbers = has_own_numbers(table)
@@ -167,7 +166,7 @@ class Typing:
         return found
 
 
-def shown_frames(table: Reader) -> Iterator[pl.DataFrame]:
+def shown_frames(table: GuessingTable) -> Iterator[pl.DataFrame]:
     """Yield every column as a model would read it, or as text where that fails."""
     as_read = {}
     for key in table.keys if table.untyped else ():
@@ -177,13 +176,13 @@ def shown_frames(table: Reader) -> Iterator[pl.DataFrame]:
     yield from map(unmarked, Typing(table, as_read).frames())
 
 
-def holds_codes(table: Reader, key: str) -> bool:
+def holds_codes(table: GuessingTable, key: str) -> bool:
     """Tell whether a column starts with postal codes or long identifiers, which floats spoil."""
     first = next(table.samples(key))
     return is_text(first) and bool(as_text(first).str.contains(_CODE).any())
 
 
-def has_own_numbers(table: Reader) -> bool:
+def has_own_numbers(table: GuessingTable) -> bool:
     """Tell whether the source stores numbers as such, as a workbook does and a text file cannot."""
     firsts = (next(table.samples(key)) for key in table.keys)
     return not table.untyped or any(
@@ -209,7 +208,7 @@ def _typed(values: Floats, candidate: _Candidate) -> pl.Series:
     return series.cast(pl.Int64) if candidate.whole and not candidate.widths else series
 
 
-def _as_written(table: Reader, block: Block, key: str, gaps: list[str]) -> pl.Series:
+def _as_written(table: GuessingTable, block: Block, key: str, gaps: list[str]) -> pl.Series:
     series = as_series(block.cells[key]).alias("cells")
     levels = table.declared[key].levels if key in table.declared else ()
     if levels and is_text(series) and table.height == len(series):

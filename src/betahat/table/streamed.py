@@ -11,13 +11,14 @@ from betahat.table.base import Batch, Column, ReadOptions, Source
 from betahat.table.cells import Block, Cells, as_frame, as_series
 from betahat.table.chunks import CHUNK_BYTES, Stretch
 from betahat.table.conventions import Convention
+from betahat.table.guessing import Numeric
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.footer import PROBED_COLUMNS, TAIL_ROWS, find_footer
 from betahat.table.layout.grid import Grid, Row
 from betahat.table.layout.header import Header
 from betahat.table.layout.subtotals import Subtotals, left_out
 from betahat.table.numbers import all_simple
-from betahat.table.reader import Blocks, Numeric, Reader
+from betahat.table.reader import Blocks, Reader
 from betahat.table.scanning import count
 from betahat.table.sheet import unnamed_first
 from betahat.table.text import TextFile

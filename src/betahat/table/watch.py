@@ -169,6 +169,3 @@ def _together(first: pl.DataFrame | None, second: pl.DataFrame) -> pl.DataFrame:
     if first is None:
         return second
     return first if len(first) >= _MOST_HASHES else pl.concat([first, second]).unique("own")
-
-
-Noticed = dict[Column, Watch]

@@ -14,8 +14,8 @@ from betahat.language import msg
 from betahat.problems import WriteError
 from betahat.table import numbers
 from betahat.table.base import Source
-from betahat.table.cells import EXACT, FOR_PYARROW
-from betahat.table.flat import each_column, each_text, flat
+from betahat.table.cells import EXACT, FOR_PYARROW, each_column, each_text
+from betahat.table.flat import flat
 from betahat.table.frames import batch_rows, gathered
 from betahat.table.originals import Rows
 

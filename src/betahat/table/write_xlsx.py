@@ -16,9 +16,9 @@ from xlsxwriter.exceptions import FileCreateError
 
 from betahat.language import msg
 from betahat.problems import WriteError
-from betahat.table.cells import EXACT
+from betahat.table.cells import EXACT, each_column
 from betahat.table.codebook import Codebook, Definition
-from betahat.table.flat import check_length, each_column, in_floats
+from betahat.table.flat import check_length, in_floats
 from betahat.table.originals import Rows
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
