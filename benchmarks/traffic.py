@@ -10,7 +10,7 @@ import betahat as bh
 from betahat.analysis import Analysis, Questions
 from betahat.model.fitting import fit_table, formula_for
 from betahat.model.settings import Settings
-from betahat.passes.cluster import summarise
+from betahat.passes.dask_runner import summarise
 
 ROWS, WORKERS, PARTITION = 1e11, 100, 10**6
 

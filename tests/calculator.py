@@ -11,7 +11,7 @@ from betahat.document import maths as m
 from betahat.document.blocks import Equation
 from betahat.language import ENGLISH, Number
 from betahat.render.equations import flat, operator
-from betahat.render.text_maths import Typewriter
+from betahat.render.text.maths import Typewriter
 
 
 class Symbolic(Exception):

@@ -14,10 +14,10 @@ from betahat.version import __version__
 
 if TYPE_CHECKING:
     from betahat.api.accumulator import Accumulator
-    from betahat.api.fitting import fit, fit_arrays, load, read
+    from betahat.api.entry_points import fit, fit_arrays, load, read
     from betahat.api.models import compare, fit_by, select
     from betahat.api.regression import Regression
-    from betahat.api.teaching import from_sums
+    from betahat.api.sums import from_sums
     from betahat.spss import run_syntax
 
 __all__ = [

@@ -13,8 +13,8 @@ from betahat.lazy import cached_property
 from betahat.model.findings import fit_findings
 from betahat.model.fit import Fit
 from betahat.model.fitting import Fitted
-from betahat.model.predict import Predictions, predict_at
-from betahat.model.reach import Reach, measure_reach
+from betahat.model.prediction.data_range import Reach, measure_reach
+from betahat.model.prediction.predictor import Predictions, predict_at
 from betahat.model.standardised import bends
 from betahat.model.summary import summary
 from betahat.problems import (
@@ -30,12 +30,12 @@ from betahat.table.base import Source
 if TYPE_CHECKING:
     from betahat.diagnostics.casewise import Casewise
     from betahat.diagnostics.diagnose import Diagnosis
-    from betahat.inference.anova import Anova
-    from betahat.inference.hypotheses import Hypotheses
-    from betahat.inference.interactions import Interactions
-    from betahat.inference.means import Means
-    from betahat.inference.slopes import Slopes
-    from betahat.model.saved import Saved
+    from betahat.inference.effects.interactions import Interactions
+    from betahat.inference.effects.means import Means
+    from betahat.inference.effects.slopes import Slopes
+    from betahat.inference.tests.anova import Anova
+    from betahat.inference.tests.hypotheses import Hypotheses
+    from betahat.model.saving.model_file import Saved
     from betahat.teaching.marking import Marking
     from betahat.teaching.working import Working
 
@@ -133,7 +133,7 @@ class Analysis:
             return None
 
     def saved(self) -> "Saved":
-        from betahat.model.saved import Saved
+        from betahat.model.saving.model_file import Saved
 
         reach = self.known_reach if self.fitted is None else self._measured_reach
         found = self.diagnosis.findings if self.diagnosis else () if self.fitted else self.remarks
@@ -162,7 +162,7 @@ class Analysis:
         """A model with a factor gets type II unasked."""
         if self.questions.anova is None and not self.fit.design.factors:
             return None
-        from betahat.inference.anova import anova
+        from betahat.inference.tests.anova import anova
 
         return anova(self.fit, self.questions.anova)
 
@@ -170,7 +170,7 @@ class Analysis:
     def hypotheses(self) -> "Hypotheses | None":
         if not self.questions.test:
             return None
-        from betahat.inference.hypotheses import check_hypotheses
+        from betahat.inference.tests.hypotheses import check_hypotheses
 
         return check_hypotheses(self.fit, self.questions.test)
 
@@ -178,7 +178,7 @@ class Analysis:
     def interactions(self) -> "Interactions | None":
         if not bends(self.fit):
             return None
-        from betahat.inference.interactions import explain_interactions
+        from betahat.inference.effects.interactions import explain_interactions
 
         return explain_interactions(self.fit, None if self.questions.brief else self.reach)
 
@@ -186,7 +186,7 @@ class Analysis:
     def slopes(self) -> "Slopes | None":
         if self.questions.slopes is None:
             return None
-        from betahat.inference.slopes import simple_slopes
+        from betahat.inference.effects.slopes import simple_slopes
 
         return simple_slopes(self.fit, self.reach, self.questions.slopes, self.questions.at)
 
@@ -194,7 +194,7 @@ class Analysis:
     def means(self) -> "Means | None":
         if self.questions.means is None:
             return None
-        from betahat.inference.means import adjusted_means
+        from betahat.inference.effects.means import adjusted_means
 
         return adjusted_means(self.fit, self.reach, self.questions.means, self.questions.at)
 

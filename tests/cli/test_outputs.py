@@ -13,9 +13,10 @@ from support import EXAMPLES, run, run_json
 
 import betahat as bh
 from betahat.files import ROW_EXTENSIONS
-from betahat.table import write, write_xlsx
-from betahat.table.globs import matching
-from betahat.table.originals import Rows
+from betahat.table.formats.globs import matching
+from betahat.table.writing import rows as write
+from betahat.table.writing import xlsx
+from betahat.table.writing.originals import Rows
 
 FORMULA = "cost ~ age + hours"
 FIT = ("fit", "data.csv", FORMULA, "--brief")
@@ -90,7 +91,7 @@ def test_a_write_that_fails_only_on_reaching_the_disk_replaces_nothing(monkeypat
     ],
 )
 def test_an_output_that_fails_leaves_all_the_others_unwritten(monkeypatch, more, said):
-    monkeypatch.setattr(write_xlsx, "SHEET_ROWS", 3)
+    monkeypatch.setattr(xlsx, "SHEET_ROWS", 3)
     Path("old.txt").write_text("old")
     before = contents()
     result = run(*FIT, "-o", "old.txt", "--save", "model.json", *more.split())
@@ -100,7 +101,7 @@ def test_an_output_that_fails_leaves_all_the_others_unwritten(monkeypatch, more,
 
 def test_predict_and_solve_write_all_or_nothing(monkeypatch):
     run(*FIT, "--save", "model.json")
-    monkeypatch.setattr(write_xlsx, "SHEET_ROWS", 3)
+    monkeypatch.setattr(xlsx, "SHEET_ROWS", 3)
     Path("sums.toml").write_text('response="y"\nn=3\n[sums]\nx=6\ny=7\n"x^2"=14\n"x*y"=17\n')
     before = contents()
     assert run("predict", "model.json", "data.csv", "-o", "a.csv", "-o", "b.xlsx").exit_code == 1

@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 import betahat as bh
-from betahat.diagnostics import judge
-from betahat.diagnostics.few_rows import few_rows
-from betahat.diagnostics.probes import Probes
-from betahat.diagnostics.small_fan import small_fan
+from betahat.diagnostics import verdict
+from betahat.diagnostics.checks.small_sample_variance import small_fan
+from betahat.diagnostics.residuals.few_rows import few_rows
+from betahat.diagnostics.residuals.probes import Probes
 
 FORMULA = "y ~ a + b"
 each_seed = pytest.mark.parametrize("seed", range(3))
@@ -83,7 +83,7 @@ def test_it_catches_fans_that_the_sizes_of_the_residuals_miss(monkeypatch):
         return sum("heteroscedasticity" in warned(data) for data in samples)
 
     with_it = caught()
-    monkeypatch.setattr(judge, "small_fan", lambda *_: None)
+    monkeypatch.setattr(verdict, "small_fan", lambda *_: None)
     assert with_it >= max(24, caught() + 6)
 
 

@@ -2,8 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from betahat.diagnostics.few_rows import FewRows
-from betahat.diagnostics.small_skew import FALSE_ALARMS, _standardised_skewness, small_skew
+from betahat.diagnostics.checks.small_sample_skew import (
+    FALSE_ALARMS,
+    _standardised_skewness,
+    small_skew,
+)
+from betahat.diagnostics.residuals.few_rows import FewRows
 
 
 def share_found(errors, rows=30, columns=6, fits=500):

@@ -6,9 +6,10 @@ from scipy import stats
 from support import EXAMPLES
 
 import betahat as bh
-from betahat.diagnostics import measures, serial
-from betahat.diagnostics.durbin_watson import below_zero
-from betahat.diagnostics.normality import shapiro_wilk
+from betahat.diagnostics import measures
+from betahat.diagnostics.checks import serial_correlation
+from betahat.diagnostics.checks.durbin_watson import below_zero
+from betahat.diagnostics.checks.normality import shapiro_wilk
 
 
 def made(n, seed=0):
@@ -49,7 +50,7 @@ def test_imhofs_integral_gives_the_f_distribution_even_in_its_tail(above, below,
 @pytest.mark.parametrize("seed", range(3))
 def test_durbin_watsons_approximate_p_is_near_the_exact_one(seed, monkeypatch):
     exact = bh.fit("y ~ a + b", made(600, seed)).to_dict()["tests"]["durbin_watson"]
-    monkeypatch.setattr(serial, "MOST_FOR_EXACT", 0)
+    monkeypatch.setattr(serial_correlation, "MOST_FOR_EXACT", 0)
     near = bh.fit("y ~ a + b", made(600, seed)).to_dict()["tests"]["durbin_watson"]
     assert (exact["method"], near["method"]) == ("exact", "beta")
     assert near["p_value"] == pytest.approx(exact["p_value"], abs=5e-4)

@@ -8,7 +8,7 @@ from scipy import stats
 from support import EXAMPLES, close, reference
 
 import betahat as bh
-from betahat.document.apa import apa_sections
+from betahat.document.apa.table import apa_sections
 from betahat.document.layout import Layout
 from betahat.spss import run_syntax
 

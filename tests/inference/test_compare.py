@@ -7,7 +7,7 @@ import pytest
 from support import EXAMPLES, reference, reference_json, run, run_json
 
 import betahat as bh
-from betahat.inference.compare import change, submodel
+from betahat.inference.comparison.side_by_side import change, submodel
 
 RENTS = EXAMPLES / "rents.csv"
 NESTED = [

@@ -4,9 +4,9 @@ import pytest
 from support import EXAMPLES, run, run_json
 
 import betahat as bh
-from betahat.inference import group_results
-from betahat.passes import group_rows
-from betahat.table import frames
+from betahat.inference.by_group import row_results
+from betahat.passes import group_tables
+from betahat.table import in_memory
 
 RENTS = EXAMPLES / "rents.csv"
 
@@ -54,7 +54,7 @@ def check_against_ordinary_fits(formula, data, **options):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(frames, "batch_rows", lambda _: 97)
+    monkeypatch.setattr(in_memory, "batch_rows", lambda _: 97)
 
 
 @pytest.mark.usefixtures("small_batches")
@@ -165,7 +165,7 @@ def test_an_infinity_or_negative_weight_stops_only_its_group():
 @pytest.mark.usefixtures("small_batches")
 @pytest.mark.parametrize("cells", [200, 600])
 def test_groups_too_large_to_hold_are_streamed(monkeypatch, cells):
-    monkeypatch.setattr(group_rows, "_SHELF_CELLS", cells)
+    monkeypatch.setattr(group_tables, "_SHELF_CELLS", cells)
     data = table(groups=6).with_columns(pl.format("shop {}", "g").alias("g"))
     check_against_ordinary_fits("y ~ x + a", data, se="hc1")
 
@@ -228,7 +228,7 @@ def test_rows_keep_their_places(tmp_path):
 
 @pytest.mark.usefixtures("small_batches")
 def test_rows_of_groups_with_different_levels_return_to_their_places(monkeypatch):
-    monkeypatch.setattr(group_results, "piece_rows", lambda results: 13)
+    monkeypatch.setattr(row_results, "piece_rows", lambda results: 13)
     data = table(groups=6).with_row_index("place")
     data = data.filter((pl.col("g") != 0) | (pl.col("a") != "q"))
     found = bh.fit_by("y ~ x + a", data, by="g").rows()

@@ -8,11 +8,11 @@ from scipy import stats
 from support import EXAMPLES, reference, reference_json, run, run_json
 
 import betahat as bh
-from betahat.inference.moves import Projected
-from betahat.inference.scope import Scope
-from betahat.inference.select import Rule
-from betahat.inference.subsets import best_subsets
-from betahat.table import frames
+from betahat.inference.selection.best_subsets import best_subsets
+from betahat.inference.selection.moves import Projected
+from betahat.inference.selection.scope import Scope
+from betahat.inference.selection.stepwise import Rule
+from betahat.table import in_memory
 
 RENTS = EXAMPLES / "rents.csv"
 STEPPED = "boston longley mtcars prestige prestige_interaction salaries stackloss swiss"
@@ -151,7 +151,7 @@ def test_a_product_keeps_its_parts_and_forced_terms_stay(method):
 
 
 def test_cross_validation_repeats_the_whole_selection(monkeypatch):
-    monkeypatch.setattr(frames, "batch_rows", lambda _: 17)
+    monkeypatch.setattr(in_memory, "batch_rows", lambda _: 17)
     data, squares, chosen = table(2), 0, []
     for fold in range(10):
         held = np.arange(60) % 10 == fold
@@ -175,7 +175,7 @@ def test_selection_from_noise_looks_good_only_on_its_own_rows():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_frequency_is_the_row_repeated(method, monkeypatch):
-    monkeypatch.setattr(frames, "batch_rows", lambda _: 47)
+    monkeypatch.setattr(in_memory, "batch_rows", lambda _: 47)
     data = table(4, n=50)
     counted = bh.select(numeric(4), data, method=method, frequency="k")
     plain = bh.select(numeric(4), data[np.repeat(np.arange(50), data["k"])], method=method)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from betahat.inference import tukey
+from betahat.inference.effects import tukey
 
 
 @pytest.mark.parametrize("means", [3, 7, 50])

@@ -5,7 +5,7 @@ from made_up import figures, mixed
 
 import betahat as bh
 from betahat.passes import ordered, residuals, summing
-from betahat.table import frames
+from betahat.table import in_memory
 
 FORMULA = "y ~ x * g + scale(z) + poly(w, 2)"
 ERRORS = [{}, {"se": "hc1"}, {"se": "hc3"}, {"cluster": "site"}, {"se": "hac", "order": "t"}]
@@ -43,7 +43,7 @@ def test_batches_and_tiers(errors, batch, monkeypatch):
         x=pl.when(pl.col("t") % 7 > 0).then("x"), site=pl.format("s{}", "site")
     )
     whole = figures(bh.fit(FORMULA, data, weights="w", **errors))
-    monkeypatch.setattr(frames, "batch_rows", lambda width: batch)
+    monkeypatch.setattr(in_memory, "batch_rows", lambda width: batch)
     monkeypatch.setattr(summing, "SMALL_CELLS", 0)
     monkeypatch.setattr(residuals, "_FEW_CELLS", 0)
     monkeypatch.setattr(ordered, "_BUCKET_CELLS", 700)

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 from support import ROOT
 
 import betahat as bh
-from betahat.model import predict
+from betahat.model.prediction import predictor as predict
 from betahat.table.progress import progress
 
 DATA, NEW = mixed(), mixed(25, seed=1)

@@ -15,7 +15,7 @@ from made_up import figures, mixed
 from support import run, run_json
 
 import betahat as bh
-from betahat.passes import cluster as clustering
+from betahat.passes import dask_runner as clustering
 from betahat.table.progress import progress
 
 pytestmark = pytest.mark.xdist_group("dask")

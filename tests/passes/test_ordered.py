@@ -8,7 +8,7 @@ from support import run
 
 import betahat as bh
 from betahat.passes import ordered
-from betahat.table import frames
+from betahat.table import in_memory
 
 HAC = {"se": "hac", "order": "t"}
 
@@ -20,7 +20,7 @@ def with_repeat(data, time):
 @pytest.mark.parametrize("in_order", [True, False])
 @pytest.mark.parametrize("time", [0, 48, 49, 50, 127, 298])
 def test_hac_refuses_one_repeated_time_wherever_it_falls(time, in_order, monkeypatch):
-    monkeypatch.setattr(frames, "batch_rows", lambda width: 50)
+    monkeypatch.setattr(in_memory, "batch_rows", lambda width: 50)
     monkeypatch.setattr(ordered, "_BUCKET_CELLS", 260)
     data = with_repeat(mixed(300).sort("t") if in_order else mixed(300), time)
     first, second = np.flatnonzero(data["t"] == time) + 1

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import betahat as bh
-from betahat.table import columnar
+from betahat.table.formats.columnar import opening as columnar
 from betahat.table.progress import progress
 from betahat.table.sources import open_table
 

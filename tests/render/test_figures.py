@@ -11,10 +11,10 @@ from render import samples
 from betahat.document import figures as f
 from betahat.language import ENGLISH
 from betahat.problems import UsageError, WriteError
-from betahat.render.figures import draw, save, write_figures
 from betahat.render.plots import axes
+from betahat.render.plots.drawing import draw, save, write_figures
 from betahat.render.plots.svg import drawings
-from betahat.render.text import to_text
+from betahat.render.text.document import to_text
 
 
 def png(figure):

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from render import samples
 
 from betahat.language import ENGLISH
-from betahat.render.html import STYLESHEET, to_fragment, to_html, to_notebook
+from betahat.render.html.document import STYLESHEET, to_fragment, to_html, to_notebook
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from support import program
 
 from betahat.document import blocks as b
 from betahat.language import ENGLISH
-from betahat.render.latex import to_latex
+from betahat.render.latex.document import to_latex
 from betahat.render.output import write_document
 
 

@@ -11,7 +11,7 @@ from betahat.document import maths as m
 from betahat.language import ENGLISH, Number
 from betahat.problems import Remedy
 from betahat.render.characters import cells
-from betahat.render.text import printable, to_ascii, to_text
+from betahat.render.text.document import printable, to_ascii, to_text
 from betahat.render.wording import remedy_text
 
 
@@ -145,5 +145,5 @@ def test_plots_appear_only_on_request(ascii_only):
 def test_the_terminal_loads_no_heavy_library():
     code = "import sys, betahat.render.output; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "betahat.render.text" in loaded
+    assert "betahat.render.text.document" in loaded
     assert not {"matplotlib", "jinja2", "docx", "xlsxwriter", "uniplot", "rich"} & set(loaded)

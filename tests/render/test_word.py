@@ -6,7 +6,7 @@ from render import samples
 from support import program
 
 from betahat.language import ENGLISH
-from betahat.render.word import write_word
+from betahat.render.word.document import write_word
 from betahat.render.wording import with_minus_signs
 
 

@@ -3,8 +3,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from betahat.table import chunks, delimited, streamed
 from betahat.table.base import Column, Labels, ReadOptions
+from betahat.table.formats.delimited import chunks, streamed
+from betahat.table.formats.delimited import opening as delimited
 from betahat.table.sources import open_table
 
 

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 import betahat as bh
 from betahat.api.peeking import Peeked
 from betahat.problems import DataChangedError, ReadError
-from betahat.table import columnar
+from betahat.table.formats.columnar import opening as columnar
 from betahat.table.sources import open_table
 
 HEIGHT = 2000

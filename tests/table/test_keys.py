@@ -13,8 +13,9 @@ from support import close
 
 import betahat as bh
 from betahat.problems import DataError
-from betahat.table import columnar, watch
+from betahat.table.formats.columnar import opening as columnar
 from betahat.table.peek import peek
+from betahat.table.values import monitor
 from betahat.web.held import held
 
 ROWS, LONG = 400, 20240000000000001
@@ -269,7 +270,7 @@ def test_codes_and_declared_levels_keep_their_case(column, options):
 
 
 def test_a_late_variant_among_very_many_clusters(file, small_chunks, monkeypatch):
-    monkeypatch.setattr(watch, "MOST_LEVELS", 20)
+    monkeypatch.setattr(monitor, "MOST_LEVELS", 20)
     clean = [f"firm {row % 300}" for row in range(ROWS)]
     path = file(pl.DataFrame(rows([*clean[:-1], clean[-1].upper()])).write_csv())
     expected = errors(quick_fit("y ~ x", rows(clean), cluster="k"))

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from betahat.problems import AmbiguousError, DataChangedError, DataError, ReadError
-from betahat.table import chunks, columnar, records
+from betahat.table.formats.columnar import opening as columnar
+from betahat.table.formats.delimited import chunks, records
 from betahat.table.sources import open_table
 
 pytestmark = pytest.mark.usefixtures("small_chunks")

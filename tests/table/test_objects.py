@@ -11,7 +11,7 @@ import pytest
 
 from betahat.problems import DataError, ReadError, UsageError
 from betahat.table.base import Column
-from betahat.table.frames import FrameTable
+from betahat.table.in_memory import FrameTable
 from betahat.table.sources import open_table
 
 GIVEN = {

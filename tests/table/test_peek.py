@@ -2,7 +2,7 @@ import json
 
 from support import reference
 
-from betahat.document.peek import peek_document
+from betahat.document.reports.peek import peek_document
 from betahat.language import ENGLISH
 from betahat.render.markdown import to_markdown
 from betahat.table.peek import peek

@@ -1,6 +1,6 @@
 import random
 
-from betahat.table.scanning import count, holds
+from betahat.table.formats.scanning import count, holds
 
 
 def test_searches_agree_with_those_of_bytes():

@@ -8,8 +8,8 @@ from support import close, run, run_json
 
 import betahat as bh
 from betahat.problems import DataError
-from betahat.table.cells import MISSING
-from betahat.table.kinds import shape
+from betahat.table.values.cells import MISSING
+from betahat.table.values.kinds import shape
 
 SPANS = [timedelta(hours=1.5), None, timedelta(hours=37.25), timedelta(minutes=-30)]
 

@@ -8,7 +8,7 @@ import pytest
 from betahat.problems import AmbiguousError, BetahatError, DataError
 from betahat.table.base import Column
 from betahat.table.names import distinct, resolve
-from betahat.table.numbers import read_number, read_numbers
+from betahat.table.values.numbers import read_number, read_numbers
 
 
 def days(*moment):

@@ -10,11 +10,11 @@ import pytest
 
 from betahat.files import ROW_EXTENSIONS
 from betahat.problems import DataError, WriteError
-from betahat.table import write
 from betahat.table.base import Source
-from betahat.table.codebook import Codebook, Definition
-from betahat.table.originals import Rows
 from betahat.table.sources import open_table
+from betahat.table.values.codebook import Codebook, Definition
+from betahat.table.writing import rows as write
+from betahat.table.writing.originals import Rows
 
 FRAME = pl.DataFrame(
     {

@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from betahat.analysis import Analysis, Questions
-from betahat.api.fitting import require_formula
+from betahat.api.entry_points import require_formula
 from betahat.api.options import QUESTIONS, Options, tidy
 from betahat.api.regression import Regression
 from betahat.files import PathLike, check_json_target
 from betahat.formula.parse import parse_formula
 from betahat.language import msg
+from betahat.model.accumulation import Running
 from betahat.model.fitting import formula_for, resolved, schema_for
-from betahat.model.running import Running
-from betahat.model.saved import load_running, save_running
+from betahat.model.saving.model_file import load_running, save_running
 from betahat.model.settings import Settings, check_level
 from betahat.problems import DataError, UsageError
 from betahat.table.base import Column, Table

@@ -14,8 +14,8 @@ from betahat.api.report import Report
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
 from betahat.files import PathLike
-from betahat.inference.groups import Groups
-from betahat.inference.homogeneity import Homogeneity, homogeneity
+from betahat.inference.by_group.chow_test import Homogeneity, homogeneity
+from betahat.inference.by_group.groups import Groups
 from betahat.inference.overview import gathered
 from betahat.language import msg
 from betahat.lazy import cached_property
@@ -29,7 +29,7 @@ from betahat.problems import (
     warning,
     warnings_first,
 )
-from betahat.table.cells import as_frame
+from betahat.table.values.cells import as_frame
 
 
 class ByGroup(Report):
@@ -152,20 +152,20 @@ class ByGroup(Report):
         }
 
     def document(self, layout: Layout) -> Document:
-        from betahat.document.groups import groups_report
+        from betahat.document.reports.groups import groups_report
 
         return groups_report(self._groups, self._analyses, self._homogeneity, self.findings, layout)
 
     def rows(self) -> pl.DataFrame:
         """The input's rows, each with its fitted value and influence in its own group's model."""
-        from betahat.inference.group_results import group_rows
+        from betahat.inference.by_group.row_results import group_rows
 
         return group_rows(self._groups).to_polars()
 
     def write_rows(self, path: PathLike) -> None:
         """Write `rows()` as .csv, .tsv, .xlsx, .parquet or .sav."""
-        from betahat.inference.group_results import group_rows
-        from betahat.table.write import check_extension, write_rows
+        from betahat.inference.by_group.row_results import group_rows
+        from betahat.table.writing.rows import check_extension, write_rows
 
         rows = group_rows(self._groups, check_extension(path))
         write_rows(rows, path, self._groups.grouped.table.source)

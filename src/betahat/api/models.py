@@ -21,15 +21,15 @@ from betahat.table.names import resolve
 
 if TYPE_CHECKING:
     from betahat.api.groups import ByGroup
-    from betahat.inference.compare import Comparison
-    from betahat.inference.selection import Selection
+    from betahat.inference.comparison.side_by_side import Comparison
+    from betahat.inference.selection.result import Selection
 
 _WITHOUT_QUESTIONS = (*READING, *SETTINGS, "brief", "dask")
 
 
 def compare(formulas: Sequence[str], data: object, **options: Any) -> "Compared":
     """Fit the formulas to the rows that all of them can use, and test each against the last."""
-    from betahat.inference.compare import compare_models
+    from betahat.inference.comparison.side_by_side import compare_models
 
     chosen = Options.of(tidy(options, _WITHOUT_QUESTIONS))
     if not (isinstance(formulas, list | tuple) and formulas):
@@ -61,8 +61,8 @@ def select(
     `method` is "forward", "backward", "stepwise" (the default) or "best", and `criterion` is "p",
     "aic" (the default) or "bic". By p, a term enters at 0.05 and leaves at 0.10.
     """
-    from betahat.inference.select import Rule
-    from betahat.inference.selection import select_terms
+    from betahat.inference.selection.result import select_terms
+    from betahat.inference.selection.stepwise import Rule
 
     chosen, text = Options.of(tidy(options, _WITHOUT_QUESTIONS)), _text(formula)
     given = {"method": method, "criterion": criterion, "enter": enter, "remove": remove}
@@ -81,7 +81,7 @@ def select(
 def fit_by(formula: str, data: object, *, by: str, **options: Any) -> "ByGroup":
     """Fit the formula to each group of the column `by`. Options are those of `fit`."""
     from betahat.api.groups import ByGroup
-    from betahat.inference.groups import fit_groups
+    from betahat.inference.by_group.groups import fit_groups
 
     chosen, text = Options.of(options), _text(formula)
     if not isinstance(by, str):
@@ -147,7 +147,7 @@ class Compared(Report):
         }
 
     def document(self, layout: Layout) -> Document:
-        from betahat.document.compare import comparison_report
+        from betahat.document.reports.comparison import comparison_report
 
         return comparison_report(self.comparison, self._analyses, layout)
 
@@ -183,7 +183,7 @@ class Selected(Report):
         return self.selection.to_dict() | {"model": model, "findings": model["findings"]}
 
     def document(self, layout: Layout) -> Document:
-        from betahat.document.selection import selection_report
+        from betahat.document.reports.selection import selection_report
 
         return selection_report(self.selection, self.model.analysis, layout)
 

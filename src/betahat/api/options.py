@@ -61,7 +61,7 @@ class Options:
         if self.dask is None and not type(data).__module__.startswith("dask."):
             return open_table(data, self.reading), Threads()
         try:
-            from betahat.passes.cluster import open_on_cluster
+            from betahat.passes.dask_runner import open_on_cluster
         except ImportError:
             raise UsageError(
                 msg("This needs Dask. Install betahat with its dask extra: betahat[dask].")

@@ -6,7 +6,7 @@ from typing import Any
 from betahat.api.report import Report
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
-from betahat.document.peek import peek_document
+from betahat.document.reports.peek import peek_document
 from betahat.table.base import Table
 from betahat.table.peek import peek
 

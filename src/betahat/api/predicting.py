@@ -11,14 +11,14 @@ import polars as pl
 from betahat.api.report import Report
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
-from betahat.document.predictions import predictions_report
+from betahat.document.reports.predictions import predictions_report
 from betahat.files import PathLike
-from betahat.model.beside import beside
-from betahat.model.predict import Predictions, Predictor
+from betahat.model.joining import beside
+from betahat.model.prediction.predictor import Predictions, Predictor
 from betahat.problems import warnings_first
 from betahat.table.names import resolve
-from betahat.table.originals import Rows, originals
-from betahat.table.write import check_extension, write_csv, write_rows
+from betahat.table.writing.originals import Rows, originals
+from betahat.table.writing.rows import check_extension, write_csv, write_rows
 
 
 class Predicted(Report):

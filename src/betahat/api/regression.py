@@ -17,12 +17,12 @@ from betahat.document.layout import Layout
 from betahat.files import PathLike, check_json_target
 from betahat.language import msg
 from betahat.lazy import cached_property
-from betahat.model.predict import Predictor
+from betahat.model.prediction.predictor import Predictor
 from betahat.model.settings import check_level
 from betahat.model.summary import coefficient_columns, statistics
 from betahat.problems import DataError, Finding
 from betahat.table.base import Table
-from betahat.table.matrix import MatrixTable, as_numbers
+from betahat.table.formats.matrix import MatrixTable, as_numbers
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -121,7 +121,7 @@ class Regression(Report):
         return self.analysis.to_dict()
 
     def document(self, layout: Layout) -> Document:
-        from betahat.document.report import fit_report
+        from betahat.document.reports.fit import fit_report
 
         return fit_report(self.analysis, layout)
 
@@ -192,14 +192,14 @@ class Regression(Report):
 
     def row_pieces(self) -> Iterator[pl.DataFrame]:
         """The same in pieces, for more rows than memory."""
-        from betahat.model.rows import fitted_rows
+        from betahat.model.row_results import fitted_rows
 
         return iter(fitted_rows(self.analysis.with_rows()).frames)
 
     def write_rows(self, path: PathLike) -> None:
         """Write `rows()` as .csv, .tsv, .xlsx, .parquet or .sav, in bounded memory."""
-        from betahat.model.rows import fitted_rows
-        from betahat.table.write import check_extension, write_rows
+        from betahat.model.row_results import fitted_rows
+        from betahat.table.writing.rows import check_extension, write_rows
 
         rows = fitted_rows(self.analysis.with_rows(), check_extension(path))
         write_rows(rows, path, replace(self.analysis.source, paths=self.inputs))
@@ -208,7 +208,7 @@ class Regression(Report):
         self, kind: str = "residuals", *, lang: str | None = None
     ) -> "matplotlib.figure.Figure":
         from betahat.document.plots.catalogue import figure_of
-        from betahat.render.figures import draw
+        from betahat.render.plots.drawing import draw
 
         return draw(figure_of(self._checked, kind), voice_for(lang))
 
@@ -217,7 +217,7 @@ class Regression(Report):
     ) -> list[Path]:
         """Write every figure of the full report as "svg", "png" or "pdf"."""
         from betahat.document.figures import Figure
-        from betahat.render.figures import write_figures
+        from betahat.render.plots.drawing import write_figures
 
         blocks = Regression(self._checked).document(Layout(full=True)).blocks
         figures = [block for block in blocks if isinstance(block, Figure)]
@@ -225,7 +225,7 @@ class Regression(Report):
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, without any of the data's rows."""
-        from betahat.model.saved import save_model
+        from betahat.model.saving.model_file import save_model
 
         check_json_target(path)
         save_model(self.analysis.saved(), path, self.analysis.source.paths)

@@ -78,6 +78,6 @@ class Report(ABC):
         return self.text()
 
     def _repr_html_(self) -> str:
-        from betahat.render.html import to_notebook
+        from betahat.render.html.document import to_notebook
 
         return to_notebook(self.document(Layout()), voice_for())

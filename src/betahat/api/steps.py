@@ -7,7 +7,7 @@ from betahat.analysis import Analysis
 from betahat.api.report import Report
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
-from betahat.document.provenance import provenance
+from betahat.document.sections.provenance import provenance
 from betahat.document.steps.solution import steps_section
 from betahat.language import msg
 from betahat.teaching.unfinished import Unfinished

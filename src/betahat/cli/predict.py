@@ -17,7 +17,7 @@ from betahat.language import msg
 from betahat.problems import UsageError
 
 if TYPE_CHECKING:
-    from betahat.model.predict import Predictor
+    from betahat.model.prediction.predictor import Predictor
 
 _ROWS_SHOWN = 200
 _CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
@@ -50,7 +50,7 @@ def command(
     import betahat as bh
     from betahat.api.options import READING, tidy
     from betahat.api.predicting import Predicted, stream_csv, stream_json
-    from betahat.model.predict import point
+    from betahat.model.prediction.predictor import point
     from betahat.table.base import ReadOptions
 
     if (new is None) == (at is None):

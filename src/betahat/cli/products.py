@@ -33,7 +33,7 @@ class Products:
         if self.save:
             check_json_target(self.save)
         if self.rows:
-            from betahat.table.write import check_extension
+            from betahat.table.writing.rows import check_extension
 
             check_extension(self.rows)
 

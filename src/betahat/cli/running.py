@@ -80,7 +80,7 @@ def _load_library() -> None:
     if "betahat.analysis" not in sys.modules:
         _share_freed_memory()
         gc.disable()
-        import_module("betahat.api.fitting")
+        import_module("betahat.api.entry_points")
         gc.freeze()
         gc.enable()
 

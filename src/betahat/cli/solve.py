@@ -33,7 +33,7 @@ def command(output: Output, sums: str, save: str | None, **options: Any) -> None
                               [correlations]
                               "x*y" = 0.785
     """
-    from betahat.api.teaching import from_sums
+    from betahat.api.sums import from_sums
 
     result = from_sums(sums, **options)
     output.check(result.inputs, save)

@@ -31,7 +31,7 @@ def command(output: Output, syntax: str, rows: str | None, **options: Any) -> No
     from dataclasses import replace
 
     from betahat.spss import run_syntax
-    from betahat.table.write import check_extension
+    from betahat.table.writing.rows import check_extension
 
     output = replace(output, style=output.style or "spss")
     output.check((), rows)

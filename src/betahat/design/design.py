@@ -21,7 +21,7 @@ from betahat.formula.nodes import Node
 from betahat.formula.terms import Formula
 from betahat.lazy import cached_property
 from betahat.table.base import Batch, Column
-from betahat.table.matrix import MatrixColumns
+from betahat.table.formats.matrix import MatrixColumns
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from betahat.language import Number, Text, msg
 from betahat.lazy import cached_property
 from betahat.problems import DataError
 from betahat.table.base import Batch, Column, Labels, Values
-from betahat.table.spelling import speller
+from betahat.table.values.spelling import speller
 
 Level = str | float
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.arrays import Floats, Ints
-from betahat.diagnostics.serial import SerialSums
+from betahat.diagnostics.checks.serial_correlation import SerialSums
 from betahat.engine import wide
 from betahat.lazy import cached_property
 from betahat.model.fitting import Fitted

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from betahat.diagnostics import measures
-from betahat.diagnostics.curvature import reset
-from betahat.diagnostics.evidence import gather
-from betahat.diagnostics.judge import Judge
-from betahat.diagnostics.probes import Probes
-from betahat.diagnostics.serial import breusch_godfrey, time_column
-from betahat.diagnostics.spread import breusch_pagan
+from betahat.diagnostics.checks.curvature import reset
+from betahat.diagnostics.checks.heteroscedasticity import breusch_pagan
+from betahat.diagnostics.checks.serial_correlation import breusch_godfrey, time_column
+from betahat.diagnostics.residual_pass import gather
+from betahat.diagnostics.residuals.probes import Probes
 from betahat.diagnostics.statistic import Statistic
+from betahat.diagnostics.verdict import Judge
 from betahat.lazy import cached_property
 from betahat.model.estimates import records, strict
 from betahat.model.fit import Fit
@@ -22,7 +22,7 @@ from betahat.passes.ordered import in_order
 from betahat.problems import Finding
 
 if TYPE_CHECKING:
-    from betahat.diagnostics.scatter import Scatter
+    from betahat.diagnostics.plot_data.scatter import Scatter
 
 TESTS = ("breusch_pagan", "shapiro_wilk", "durbin_watson", "breusch_godfrey", "reset")
 MOST_CORRELATED = 100
@@ -42,7 +42,7 @@ class Diagnosis:
     @cached_property
     def scatter(self) -> "Scatter":
         """What the plots need, from passes of its own."""
-        from betahat.diagnostics.scatter import scatter_of
+        from betahat.diagnostics.plot_data.scatter import scatter_of
 
         return scatter_of(self.fitted, self.time)
 

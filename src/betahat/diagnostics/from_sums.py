@@ -1,8 +1,8 @@
 """Findings that need only the sums."""
 
-from betahat.diagnostics.collinearity import collinearity_findings
-from betahat.diagnostics.reversal import reversal_findings
-from betahat.diagnostics.small_sample import size_findings
+from betahat.diagnostics.checks.collinearity import collinearity_findings
+from betahat.diagnostics.checks.sample_size import size_findings
+from betahat.diagnostics.checks.sign_reversal import reversal_findings
 from betahat.model.fit import Fit
 from betahat.problems import Finding
 

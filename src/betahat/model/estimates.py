@@ -8,7 +8,7 @@ import numpy as np
 
 from betahat.arrays import Floats
 from betahat.lazy import cached_property
-from betahat.model import tails
+from betahat.model import distributions
 
 FIGURES = ("estimate", "std_error", "t", "p_value", "ci_low", "ci_high")
 
@@ -31,11 +31,11 @@ class Estimates:
 
     @cached_property
     def p_value(self) -> Floats:
-        return tails.t_p_value(self.t, self.df)
+        return distributions.t_p_value(self.t, self.df)
 
     @cached_property
     def t_critical(self) -> float:
-        return tails.t_critical(self.level, self.df)
+        return distributions.t_critical(self.level, self.df)
 
     @cached_property
     def ci_low(self) -> Floats:

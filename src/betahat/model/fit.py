@@ -16,8 +16,8 @@ from betahat.engine.sums import Sums
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.covariance import Covariance
+from betahat.model.distributions import FTest
 from betahat.model.estimates import Estimates
-from betahat.model.tails import FTest
 from betahat.passes.summing import require_more_rows
 from betahat.problems import DataError
 

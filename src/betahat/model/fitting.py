@@ -10,10 +10,10 @@ from betahat.language import msg
 from betahat.model.fit import Fit
 from betahat.model.sandwich import robust_covariance
 from betahat.model.settings import Settings
+from betahat.passes.learning import respelt, survey
 from betahat.passes.runner import Runner, Threads
 from betahat.passes.sample import Sample
 from betahat.passes.summing import solve_sample, watched
-from betahat.passes.survey import respelt, survey
 from betahat.problems import DataError
 from betahat.table.base import Column, Table
 from betahat.table.names import resolve

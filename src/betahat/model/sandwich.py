@@ -12,7 +12,7 @@ from betahat.design.factors import shown_value
 from betahat.language import msg
 from betahat.model.covariance import Covariance
 from betahat.model.fit import Fit
-from betahat.model.scores import ByCluster, Independent, Serial
+from betahat.model.meat import ByCluster, Independent, Serial
 from betahat.model.settings import Settings
 from betahat.passes.ordered import Times, in_order
 from betahat.passes.residuals import Residuals, over_residuals

@@ -28,9 +28,9 @@ from betahat.engine.solve import noise_floor, resolvable, solve, solve_shifted
 from betahat.engine.sums import FAST, MOST_SLICES, Origin, Sums
 from betahat.language import msg
 from betahat.passes.constant import constant_in_doubt
+from betahat.passes.learning import require_rows, with_decimals
 from betahat.passes.runner import merge_present
 from betahat.passes.sample import Sample
-from betahat.passes.survey import require_rows, with_decimals
 from betahat.problems import BetahatError, DataError
 from betahat.table.base import Batch, Labels
 from betahat.threads import single_threaded_blas

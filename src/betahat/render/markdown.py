@@ -14,7 +14,7 @@ from betahat.problems import Finding
 from betahat.render import wording
 from betahat.render.characters import cells, pad, printable
 from betahat.render.italics import with_italics
-from betahat.render.latex_maths import TeX
+from betahat.render.latex.maths import TeX
 from betahat.render.tables import Entry, SaidGrid, said
 
 EQUATION_WIDTH = 85

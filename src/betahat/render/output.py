@@ -10,7 +10,7 @@ from betahat.files import REPORT_EXTENSIONS, PathLike, replacing
 from betahat.language import Message, Voice, msg
 from betahat.problems import UsageError, WriteError
 from betahat.render.markdown import to_markdown
-from betahat.render.text import to_text
+from betahat.render.text.document import to_text
 
 FORMATS = ("text", "markdown", "latex")
 
@@ -22,7 +22,7 @@ def as_string(document: Document, format: str, voice: Voice, **text_options: Any
     if format == "markdown":
         return to_markdown(document, voice)
     if format == "latex":
-        from betahat.render.latex import to_latex
+        from betahat.render.latex.document import to_latex
 
         return to_latex(document, voice)
     raise UsageError(
@@ -47,7 +47,7 @@ def write_document(
     if extension not in REPORT_EXTENSIONS:
         raise WriteError(unknown_kind(path, REPORT_EXTENSIONS))
     if extension == ".docx":
-        from betahat.render.word import write_word
+        from betahat.render.word.document import write_word
 
         write_word(document, path, voice, inputs)
     elif extension == ".xlsx":
@@ -62,11 +62,11 @@ def write_document(
 def _source(document: Document, path: Path, voice: Voice, inputs: Iterable[Path]) -> str:
     match path.suffix.lower():
         case ".html":
-            from betahat.render.html import to_html
+            from betahat.render.html.document import to_html
 
             return to_html(document, voice)
         case ".tex":
-            from betahat.render.latex import to_latex
+            from betahat.render.latex.document import to_latex
 
             paths = _figures_beside(document, path, voice, "pdf", inputs)
             return to_latex(document, voice, figure_paths=paths)
@@ -83,7 +83,7 @@ def _figures_beside(
     figures = [block for block in document.blocks if isinstance(block, Figure)]
     if not figures:
         return {}
-    from betahat.render.figures import write_figures
+    from betahat.render.plots.drawing import write_figures
 
     folder = path.expanduser().with_name(f"{path.stem}-figures")
     files = write_figures(figures, folder, voice, format, inputs)

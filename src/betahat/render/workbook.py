@@ -17,9 +17,9 @@ from betahat.language.numbers import write
 from betahat.render import wording
 from betahat.render.characters import cells, printable
 from betahat.render.tables import Entry, SaidGrid, said
-from betahat.render.text_maths import Typewriter
-from betahat.render.text_table import raised
-from betahat.table.write_xlsx import FullFloat
+from betahat.render.text.maths import Typewriter
+from betahat.render.text.table import raised
+from betahat.table.writing.xlsx import FullFloat
 
 PROSE_WIDTH, WIDEST_COLUMN, LINE_HEIGHT = 110, 50, 15
 LONGEST_SHEET_NAME = 31

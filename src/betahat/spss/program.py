@@ -11,16 +11,22 @@ from betahat.api.options import READING, tidy
 from betahat.files import PathLike
 from betahat.language import msg
 from betahat.problems import Finding, ReadError, UsageError, warning
-from betahat.spss import dictionary, transformations
-from betahat.spss.equations import Equation, run_regression
-from betahat.spss.inline import data_list
-from betahat.spss.opening import Opener
-from betahat.spss.regression import read_regression
+from betahat.spss.commands import dictionary, transformations
+from betahat.spss.commands.inline import data_list
+from betahat.spss.data.opening import Opener
+from betahat.spss.regression.equations import Equation, run_regression
+from betahat.spss.regression.request import read_regression
+from betahat.spss.regression.saving import with_saved
 from betahat.spss.results import SyntaxResults
-from betahat.spss.saving import with_saved
 from betahat.spss.session import Session, Step
-from betahat.spss.statements import Statement, SyntaxFileError, located, statements, unmatched
-from betahat.spss.tokens import Tokens, expand
+from betahat.spss.syntax.statements import (
+    Statement,
+    SyntaxFileError,
+    located,
+    statements,
+    unmatched,
+)
+from betahat.spss.syntax.tokens import Tokens, expand
 from betahat.table import remarks
 from betahat.table.base import ReadOptions
 

@@ -13,19 +13,19 @@ from betahat.api.report import Report
 from betahat.document.blocks import Block, Document, Paragraph, Verdict
 from betahat.document.figures import Figure
 from betahat.document.layout import Layout
-from betahat.document.provenance import provenance
+from betahat.document.sections.provenance import provenance
 from betahat.files import PathLike
-from betahat.inference.steps import changes
+from betahat.inference.selection.spss_criteria import changes
 from betahat.language import msg
 from betahat.model.summary import summary
 from betahat.problems import Finding, WriteError
-from betahat.spss.dataset import Dataset
-from betahat.spss.equations import Equation, Unfitted
-from betahat.spss.rows import data_rows
-from betahat.spss.sections import equation_section
-from betahat.spss.statements import located
-from betahat.table.globs import would_match
-from betahat.table.write import check_extension, write_rows
+from betahat.spss.data.dataset import Dataset
+from betahat.spss.data.rows import data_rows
+from betahat.spss.regression.equations import Equation, Unfitted
+from betahat.spss.regression.sections import equation_section
+from betahat.spss.syntax.statements import located
+from betahat.table.formats.globs import would_match
+from betahat.table.writing.rows import check_extension, write_rows
 
 
 class SyntaxResults(Report):

@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from betahat.language import msg
-from betahat.spss.dataset import Dataset
-from betahat.spss.equations import Equation, Unfitted
-from betahat.spss.pending import Transformation, transformed
-from betahat.spss.statements import SyntaxFileError
+from betahat.spss.data.dataset import Dataset
+from betahat.spss.data.pending import Transformation, transformed
+from betahat.spss.regression.equations import Equation, Unfitted
+from betahat.spss.syntax.statements import SyntaxFileError
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ from betahat.arrays import Floats
 from betahat.language import Message
 from betahat.problems import BetahatError, DataChangedError, Finding
 from betahat.table.base import Column, Labels, Source, Table, Values
-from betahat.table.dates import SECONDS_A_DAY
-from betahat.table.spelling import usual_spellings
+from betahat.table.values.dates import SECONDS_A_DAY
+from betahat.table.values.spelling import usual_spellings
 
 FIRST_ROWS, BINS = 8, 12
 COUNTED_LEVELS, SHOWN_LEVELS = 10_000, 30

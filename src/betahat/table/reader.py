@@ -22,22 +22,15 @@ from betahat.table.base import (
     Values,
     joined,
 )
-from betahat.table.cells import (
-    Block,
-    Cells,
-    as_series,
-    as_text,
-    is_text,
-    moved,
-)
-from betahat.table.conventions import with_fitted
-from betahat.table.convert import Conversion
-from betahat.table.guessing import GuessingTable, Numeric
-from betahat.table.keys import Spellings, are_measurements, are_plain_integers, ranked
+from betahat.table.column_types import shown_frames
 from betahat.table.scratch import Scratch
-from betahat.table.shown import shown_frames
 from betahat.table.stamp import Stamp
-from betahat.table.watch import Watch
+from betahat.table.values.cells import Block, Cells, as_series, as_text, is_text, moved
+from betahat.table.values.conventions import with_fitted
+from betahat.table.values.conversion import Conversion
+from betahat.table.values.guessing import GuessingTable, Numeric
+from betahat.table.values.keys import Spellings, are_measurements, are_plain_integers, ranked
+from betahat.table.values.monitor import Watch
 
 Blocks = Callable[[Sequence[str], Numeric], Iterable[Block]]
 

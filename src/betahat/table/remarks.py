@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from betahat.language import Message, msg
 from betahat.problems import Finding, ReadError, note, warning
 from betahat.table.base import Column
-from betahat.table.conventions import FRACTION, Convention
-from betahat.table.times import HOURS_MINUTES, MINUTES_SECONDS
+from betahat.table.values.conventions import FRACTION, Convention
+from betahat.table.values.times import HOURS_MINUTES, MINUTES_SECONDS
 
 
 def reading(name: str, *details: Message) -> Message:

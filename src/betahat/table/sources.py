@@ -34,7 +34,7 @@ def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
             raise ReadError(
                 msg("Files are not fetched from an address. Give a path on this machine.")
             )
-        from betahat.table.database import open_database
+        from betahat.table.formats.database import open_database
 
         return open_database(data, options)
     if options.query:
@@ -45,7 +45,7 @@ def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
         return _open_stream(getattr(sys.stdin, "buffer", sys.stdin), "stdin", options)
     if isinstance(data, str | os.PathLike):
         return _open_path(os.fsdecode(data), options)
-    from betahat.table.objects import open_object
+    from betahat.table.formats.data_frames import open_object
 
     return open_object(data, options)
 
@@ -66,7 +66,7 @@ def _check(options: ReadOptions) -> None:
 
 
 def _open_path(name: str, options: ReadOptions) -> Table:
-    from betahat.table.formats import open_file
+    from betahat.table.formats.detection import open_file
 
     path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
     if os.path.isfile(path):  # noqa: PTH113 (and this for a name that is too long)
@@ -81,13 +81,13 @@ def _open_path(name: str, options: ReadOptions) -> Table:
     if os.path.exists(path):  # noqa: PTH110
         with path.open("rb") as pipe:
             return _open_stream(pipe, name, options)
-    from betahat.table.many import open_many
+    from betahat.table.formats.several_files import open_many
 
     return open_many(name, str(path), options)
 
 
 def _open_stream(stream: IO[Any], name: str, options: ReadOptions) -> Table:
-    from betahat.table.formats import open_file
+    from betahat.table.formats.detection import open_file
     from betahat.table.scratch import Scratch
 
     scratch = Scratch()

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from betahat.language import ENGLISH, Number
-from betahat.model import tails
+from betahat.model import distributions
 from betahat.teaching.exact import Objects, inverse
 
 DIGITS, MOST_DIGITS = 6, 15
@@ -168,6 +168,6 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "²": lambda inner: inner * inner,
     "√": Decimal.sqrt,
     "⁻¹": inverse,
-    "t tails": lambda t, df: Decimal(float(tails.t_p_value(np.array(float(t)), float(df)))),
-    "F tail": lambda *figures: Decimal(tails.FTest(*map(float, figures)).p_value),
+    "t tails": lambda t, df: Decimal(float(distributions.t_p_value(np.array(float(t)), float(df)))),
+    "F tail": lambda *figures: Decimal(distributions.FTest(*map(float, figures)).p_value),
 }

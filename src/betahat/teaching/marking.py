@@ -11,7 +11,7 @@ import numpy as np
 from betahat.language import Message, msg
 from betahat.model.fit import Fit
 from betahat.model.fitting import Fitted
-from betahat.model.predict import Predictions
+from betahat.model.prediction.predictor import Predictions
 from betahat.problems import DataError, Finding
 from betahat.teaching.answers import Answer, read_answers
 from betahat.teaching.chain import Chain

@@ -9,7 +9,7 @@ from betahat.arrays import Floats
 from betahat.design.evaluate import numbers
 from betahat.model.fit import Fit
 from betahat.model.fitting import Fitted
-from betahat.model.predict import Predictions
+from betahat.model.prediction.predictor import Predictions
 from betahat.passes.residuals import Residuals, over_residuals
 from betahat.table.sources import open_table
 

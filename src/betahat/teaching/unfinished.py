@@ -10,7 +10,7 @@ from betahat.language import Message, msg
 from betahat.lazy import cached_property
 from betahat.model.findings import fit_findings
 from betahat.model.fit import Fit
-from betahat.model.predict import Predictions
+from betahat.model.prediction.predictor import Predictions
 from betahat.model.summary import summary
 from betahat.problems import Finding, warning, warnings_first
 from betahat.teaching.marking import Marking, mark_working

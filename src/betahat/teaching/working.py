@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from betahat.lazy import cached_property
-from betahat.model import tails
+from betahat.model import distributions
 from betahat.model.estimates import Estimates, strict
 from betahat.model.fit import Fit
 from betahat.model.fitting import Fitted
-from betahat.model.predict import Predictions
+from betahat.model.prediction.predictor import Predictions
 from betahat.problems import Finding
 from betahat.teaching.partial import Partial, partial_regression
 from betahat.teaching.quantities import Quantities
@@ -76,7 +76,7 @@ class Working:
 
     @property
     def f_critical(self) -> float:
-        return tails.f_critical(self.fit.level, self.fit.df_model, self.fit.covariance.df)
+        return distributions.f_critical(self.fit.level, self.fit.df_model, self.fit.covariance.df)
 
     @property
     def zero_is_near(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from betahat.document.peek import kind_name
+from betahat.document.reports.peek import kind_name
 from betahat.formula.functions import reference_of
 from betahat.formula.terms import Formula
 from betahat.language import Text, msg

@@ -6,7 +6,7 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from betahat.document.blocks import Block, Paragraph, Verdict
-from betahat.document.peek import first_rows_grid, kind_name, values_summary
+from betahat.document.reports.peek import first_rows_grid, kind_name, values_summary
 from betahat.language import Number, Text, msg, msg_n
 from betahat.problems import AmbiguousError, BetahatError, Finding, Remedy
 from betahat.table.peek import BINS, ColumnPeek, Peek

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from betahat.api.fitting import read
+from betahat.api.entry_points import read
 from betahat.design.factors import Factor, Level, distinct
 from betahat.language import Message, msg
 from betahat.problems import BetahatError, UsageError
 from betahat.table.base import Labels, ReadOptions, Table
-from betahat.table.formats import open_file
+from betahat.table.formats.detection import open_file
 from betahat.table.peek import peek
 from betahat.web import words
 from betahat.web.choices import WHOLE_READING, Choices

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from betahat.api.fitting import fit
+from betahat.api.entry_points import fit
 from betahat.api.models import Compared, compare
 from betahat.api.regression import Regression
 from betahat.formula.terms import Formula

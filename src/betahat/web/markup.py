@@ -11,7 +11,7 @@ from markupsafe import Markup
 from betahat.document.blocks import Block, Document
 from betahat.language import Message, Number, Text, Voice, msg
 from betahat.problems import AmbiguousError, BetahatError, Remedy
-from betahat.render.html import to_fragment
+from betahat.render.html.document import to_fragment
 from betahat.web import words
 from betahat.web.actions import remedy_value
 from betahat.web.choices import Choices

@@ -20,7 +20,7 @@ from starlette.routing import Mount, Route
 from betahat.language import Message, Voice, msg
 from betahat.language.catalogue import languages
 from betahat.problems import BetahatError
-from betahat.render.html import STYLESHEET
+from betahat.render.html.document import STYLESHEET
 from betahat.table.progress import progress
 from betahat.web import words
 from betahat.web.actions import Action, applied

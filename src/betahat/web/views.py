@@ -7,11 +7,11 @@ from dataclasses import asdict, dataclass, replace
 from markupsafe import Markup
 
 from betahat.document.blocks import Block, Document, Heading, Paragraph, Verdict
-from betahat.document.diagnostics import diagnostics_section
 from betahat.document.figures import Figure
 from betahat.document.layout import Layout
-from betahat.document.peek import values_summary
-from betahat.document.predictions import predictions_report
+from betahat.document.reports.peek import values_summary
+from betahat.document.reports.predictions import predictions_report
+from betahat.document.sections.diagnostics import diagnostics_section
 from betahat.language import Text, msg
 from betahat.problems import BetahatError
 from betahat.web import words

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from starlette.concurrency import run_in_threadpool
 
-from betahat.api.fitting import read
+from betahat.api.entry_points import read
 from betahat.language import Message, msg
 from betahat.problems import AmbiguousError, ReadError
 from betahat.web.choices import LISTED_READING, READING, Choices

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from betahat.analysis import Analysis
-from betahat.diagnostics.scatter import Scatter
+from betahat.diagnostics.plot_data.scatter import Scatter
 from betahat.document.figures import Figure
 from betahat.document.plots import relations, residuals
 from betahat.language import msg

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from betahat.arrays import Floats, Ints
-from betahat.diagnostics import coordinates as c
-from betahat.diagnostics.guides import trend
-from betahat.diagnostics.scatter import Scatter
+from betahat.diagnostics.plot_data import coordinates as c
+from betahat.diagnostics.plot_data.guides import trend
+from betahat.diagnostics.plot_data.scatter import Scatter
 from betahat.document.figures import Density, Layer, Line, Panel, Points
 from betahat.language import Text, msg, msg_in
 

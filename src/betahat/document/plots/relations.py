@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from betahat.diagnostics import coordinates as c
-from betahat.diagnostics import guides, surfaces
-from betahat.diagnostics.probes import strongest
-from betahat.diagnostics.reversal import Reversal
-from betahat.diagnostics.scatter import Scatter
+from betahat.diagnostics.checks.sign_reversal import Reversal
+from betahat.diagnostics.plot_data import coordinates as c
+from betahat.diagnostics.plot_data import guides, surfaces
+from betahat.diagnostics.plot_data.scatter import Scatter
+from betahat.diagnostics.residuals.probes import strongest
 from betahat.document.estimates import coefficient_names
 from betahat.document.figures import Band, Bars, Figure, Intervals, Layer, Line, Panel, Plane, Rule
 from betahat.document.plots.clouds import cloud, label, panel, points, side_by_side

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from betahat.diagnostics import coordinates as c
-from betahat.diagnostics import guides
-from betahat.diagnostics.scatter import Scatter
+from betahat.diagnostics.plot_data import coordinates as c
+from betahat.diagnostics.plot_data import guides
+from betahat.diagnostics.plot_data.scatter import Scatter
 from betahat.document.figures import Band, Bars, Figure, Layer, Line, Panel, Rule
 from betahat.document.plots.clouds import cloud, label, panel, points, side_by_side, trend_line
 from betahat.language import msg

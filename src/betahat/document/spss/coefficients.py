@@ -10,7 +10,7 @@ from betahat.document.blocks import Block, Cell, Grid
 from betahat.document.estimates import reference_levels
 from betahat.document.spss import parts
 from betahat.document.spss.parts import Footnotes, Headings, fixed, grouped, in_units, optional
-from betahat.inference.excluded import excluded
+from betahat.inference.selection.excluded import excluded
 from betahat.language import Number, Text, msg, msg_in
 from betahat.model.fit import Fit
 from betahat.model.standardised import has_products, variance_inflation

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from betahat.diagnostics.bivariate import Bivariate
 from betahat.diagnostics.casewise import SUMMARISED, Casewise
-from betahat.inference.change import Change
+from betahat.inference.comparison.change import Change
 from betahat.language import Text
 from betahat.model.fit import Fit
 

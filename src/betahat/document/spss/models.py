@@ -7,7 +7,7 @@ from betahat.document.blocks import Cell, Grid, Span
 from betahat.document.spss import parts
 from betahat.document.spss.contents import Contents, Move
 from betahat.document.spss.parts import Footnotes, count, fixed, grouped, in_units, listed
-from betahat.inference.steps import changes, criteria, mean_square
+from betahat.inference.selection.spss_criteria import changes, criteria, mean_square
 from betahat.language import Text, msg
 from betahat.model.fit import Fit
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from betahat.analysis import Analysis
-from betahat.diagnostics.naming import row_ids
+from betahat.diagnostics.row_names import row_ids
 from betahat.document.blocks import Block
 from betahat.document.estimates import fitted_equation
 from betahat.document.layout import Layout

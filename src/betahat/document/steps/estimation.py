@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from betahat.document.blocks import Block, Bullets, Cell, Grid
 from betahat.document.estimates import coefficient_names
 from betahat.document.maths import Fenced, Maths, Ratio, Symbol, row
-from betahat.document.meaning import slope_sentences
+from betahat.document.sections.meaning import slope_sentences
 from betahat.document.steps.lines import (
     MOST_MULTIPLIED,
     data_matrix,

@@ -9,7 +9,7 @@ from betahat.arrays import Mask
 from betahat.language import msg, msg_n
 from betahat.problems import Finding, note
 from betahat.table.names import fold
-from betahat.table.numbers import is_number
+from betahat.table.values.numbers import is_number
 
 
 @dataclass(frozen=True)

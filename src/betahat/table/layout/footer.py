@@ -14,7 +14,6 @@ from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import AmbiguousError, Finding, Remedy, note
 from betahat.table.base import ReadOptions
-from betahat.table.cells import missing_markers
 from betahat.table.layout.grid import Grid, rows_with
 from betahat.table.layout.summaries import (
     ABBREVIATION,
@@ -26,7 +25,8 @@ from betahat.table.layout.summaries import (
     bounded,
     rounding_step,
 )
-from betahat.table.numbers import evidence, read_numbers
+from betahat.table.values.cells import missing_markers
+from betahat.table.values.numbers import evidence, read_numbers
 
 TAIL_ROWS = 40
 PROBED_COLUMNS = 40

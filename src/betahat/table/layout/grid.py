@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from betahat.arrays import Ints, Mask
 from betahat.language import msg
 from betahat.problems import ReadError
-from betahat.table.cells import tidy
+from betahat.table.values.cells import tidy
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 

@@ -12,12 +12,12 @@ from betahat.arrays import Mask
 from betahat.language import Message, msg
 from betahat.problems import Finding, ReadError, Remedy, note
 from betahat.table.base import ReadOptions
-from betahat.table.cells import missing_markers
-from betahat.table.kinds import Shape, shape
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.grid import Row
 from betahat.table.layout.headings import combined
-from betahat.table.numbers import is_number
+from betahat.table.values.cells import missing_markers
+from betahat.table.values.kinds import Shape, shape
+from betahat.table.values.numbers import is_number
 
 TOP_ROWS = 100
 _PROBED_COLUMNS = 60

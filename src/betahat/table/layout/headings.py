@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from betahat.table.numbers import is_number
+from betahat.table.values.numbers import is_number
 
 
 def combined(upper: Sequence[str], lower: Sequence[str], *, prefer_lower: bool) -> list[str]:

@@ -20,7 +20,7 @@ from betahat.table.layout.summaries import (
     Summary,
     bounded,
 )
-from betahat.table.numbers import evidence, is_number, read_numbers
+from betahat.table.values.numbers import evidence, is_number, read_numbers
 
 _LABEL = rf"(?i)(^|[ (])((sub|del|sous|zwischen)-?)?({TOTAL}|result(at|ado)?)($|[ .:)])|^alle?$"
 _SPREAD = rf"(?i)^({STATISTIC}|s\.?d|s\.?e\.?m?){BREAK}*$"

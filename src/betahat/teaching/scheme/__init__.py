@@ -1,6 +1,6 @@
 """The marking scheme: each figure, how it follows from earlier ones, and its usual slips."""
 
-from betahat.teaching.scheme.fitting import estimates, variation
+from betahat.teaching.scheme.estimation import estimates, variation
 from betahat.teaching.scheme.inference import errors, intervals_and_tests, overall, prediction
 from betahat.teaching.scheme.items import Entry, Item, Key, Lookup, Route
 from betahat.teaching.working import Working

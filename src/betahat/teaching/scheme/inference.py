@@ -8,8 +8,8 @@ import numpy as np
 
 from betahat.arrays import Floats
 from betahat.language import msg
-from betahat.model import tails
-from betahat.teaching.scheme.fitting import fitted_at
+from betahat.model import distributions
+from betahat.teaching.scheme.estimation import fitted_at
 from betahat.teaching.scheme.items import Entries, Entry, Item, Lookup, Route, Slip, single
 from betahat.teaching.working import Working
 
@@ -110,10 +110,10 @@ def intervals_and_tests(working: Working) -> Entries:
         single(
             intervals,
             known.t_critical,
-            lambda v: tails.t_critical(level, df(v)),
+            lambda v: distributions.t_critical(level, df(v)),
             slips=[
-                (one_tail, lambda v: tails.t_critical(2 * level - 1, df(v))),
-                (normal, lambda v: tails.t_critical(level, math.inf)),
+                (one_tail, lambda v: distributions.t_critical(2 * level - 1, df(v))),
+                (normal, lambda v: distributions.t_critical(level, math.inf)),
             ],
         ),
     )
@@ -130,7 +130,7 @@ def intervals_and_tests(working: Working) -> Entries:
 
     def p_value(j: int) -> Item:
         def area(v: Lookup, df: float) -> float:
-            return float(tails.t_p_value(np.array(v("t", j)), df))
+            return float(distributions.t_p_value(np.array(v("t", j)), df))
 
         slips: list[Slip] = [
             (one_tail, lambda v: area(v, df(v)) / 2),
@@ -174,17 +174,19 @@ def overall(working: Working) -> Entries:
         single(
             step,
             working.f_critical,
-            lambda v: tails.f_critical(level, v("df_model"), df(v)),
+            lambda v: distributions.f_critical(level, v("df_model"), df(v)),
             slips=[
-                (swapped, lambda v: tails.f_critical(level, df(v), v("df_model"))),
-                (halved, lambda v: tails.f_critical((1 + level) / 2, v("df_model"), df(v))),
+                (swapped, lambda v: distributions.f_critical(level, df(v), v("df_model"))),
+                (halved, lambda v: distributions.f_critical((1 + level) / 2, v("df_model"), df(v))),
             ],
         ),
     )
     p = working.fit.overall.p_value if working.complete else math.nan
     yield (
         "f_p_value",
-        single(step, p, lambda v: tails.FTest(v("f"), v("df_model"), df(v)).p_value, size=3 * p),
+        single(
+            step, p, lambda v: distributions.FTest(v("f"), v("df_model"), df(v)).p_value, size=3 * p
+        ),
     )
 
 

@@ -1,0 +1,1 @@
+"""One check on a fit in each file."""

@@ -1,0 +1,137 @@
+"""Whether predictors overlap so much that their separate effects cannot be told apart."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+
+from betahat.design.terms import CodedTerm
+from betahat.diagnostics.measures import Inflation, term_inflation
+from betahat.diagnostics.residuals.probes import main_terms
+from betahat.engine import wide
+from betahat.engine.solve import solve
+from betahat.language import Message, msg
+from betahat.model.fit import Fit
+from betahat.model.standardised import variance_inflation
+from betahat.problems import Finding, Remedy, note, warning
+
+_HIGH, _RAISED = 10, 4
+_AMPLE = 1000  # rows' worth of independent variation, n / VIF, that still fixes a coefficient well
+_SIGNIFICANT = 0.05
+_MOST_NAMED = 6
+_MOST_IN_REMEDY = 30
+
+
+def collinearity_findings(fit: Fit) -> Iterator[Finding]:
+    if fit.perfect:
+        return
+    terms = main_terms(fit)
+    ranked = sorted(_overlap(fit, terms), key=lambda each: -round(each.adjusted, 6))
+    raised = [each for each in ranked if _vif(each) >= _RAISED]
+    hidden = _hides_effects(fit, raised)
+    involved = raised if hidden else [each for each in raised if _vif(each) >= _HIGH]
+    if not involved:
+        if len(terms) < len(fit.design.terms) and (variance_inflation(fit) >= _HIGH).any():
+            yield from _by_construction(fit, terms)
+        return
+    largest = _vif(involved[0])
+    names = [fit.design.describe(each.term.variables[0]) for each in involved[:_MOST_NAMED]]
+    seen = _seen(names, len(involved), largest)
+    widened = msg(
+        "That makes standard errors up to {ratio:1f} times as large as with unrelated predictors.",
+        ratio=largest**0.5,
+    )
+    if not hidden and fit.n / largest >= _AMPLE:
+        ample = msg("With this many rows, the coefficients are still well determined.")
+        yield note("collinearity", seen, widened, ample)
+        return
+    why = widened
+    if hidden and fit.overall.p_value < _SIGNIFICANT and len(involved) == len(fit.design.terms):
+        why = msg(
+            "That is why F is significant although no t is: together they explain {response}, but "
+            "the data cannot tell which of them does.",
+            response=fit.design.describe(fit.design.formula.response),
+        )
+    elif hidden:
+        why = msg("Together they are significant, although none of them is by itself.")
+    advice = msg(
+        "Predictions are not harmed. To read the coefficients, drop at most one of these "
+        "variables and refit: the others will change."
+    )
+    yield warning("collinearity", seen, why, advice, remedies=_without_weakest(fit, involved))
+
+
+def _seen(names: list[str], count: int, vif: float) -> Message:
+    if count == 1:
+        return msg(
+            "{term} is largely a combination of the other predictors (collinearity: VIF {vif:3g}).",
+            term=names[0],
+            vif=vif,
+        )
+    more = [msg("{count:count} more", count=count - len(names))] if count > len(names) else []
+    return msg(
+        "{terms} carry much the same information (collinearity: VIF up to {vif:3g}).",
+        terms=[*names, *more],
+        vif=vif,
+    )
+
+
+def _vif(inflation: Inflation) -> float:
+    return inflation.adjusted**2
+
+
+def _overlap(fit: Fit, terms: Sequence[CodedTerm]) -> list[Inflation]:
+    """About the mean, and among these terms alone, so that products and powers add nothing."""
+    if len(terms) < 2:
+        return []
+    if fit.design.intercept and len(terms) == len(fit.design.terms):
+        return term_inflation(fit.solution, terms, [term.coefficients for term in terms])
+    columns = [fit.design.positions[j] for term in terms for j in term.coefficients]
+    starts = accumulate((len(term.coefficients) for term in terms), initial=1)
+    places = [range(at, at + len(t.coefficients)) for at, t in zip(starts, terms, strict=False)]
+    return term_inflation(solve(fit.sums, [0, *columns, fit.sums.width - 1]), terms, places)
+
+
+def _kept(fit: Fit, term: CodedTerm) -> list[int]:
+    return [j for j in term.coefficients if not fit.solution.aliased[j]]
+
+
+def _hides_effects(fit: Fit, raised: Sequence[Inflation]) -> bool:
+    """Whether the terms are significant together while none of their coefficients is."""
+    columns = [j for each in raised for j in _kept(fit, each.term)]
+    if len(raised) < 2 or (fit.coefficients.p_value[columns] < _SIGNIFICANT).any():
+        return False
+    solution = fit.solution
+    rows = solution.basis[columns]
+    directions = np.linalg.qr(rows.T / wide.norm(rows))[0]
+    together = fit.wald(directions, solution.effects[solution.kept] @ directions)
+    return together.p_value < _SIGNIFICANT
+
+
+def _without_weakest(fit: Fit, involved: Sequence[Inflation]) -> list[Remedy]:
+    formula, t = fit.design.formula, np.nan_to_num(np.abs(fit.coefficients.t))
+    weakest = min(involved, key=lambda each: round(t[each.term.coefficients].max(), 6)).term
+    gone = set(weakest.variables[0].columns)
+    dropped = [term for term in formula.terms if any(gone <= set(v.columns) for v in term)]
+    if len(formula.terms) > _MOST_IN_REMEDY:
+        removals = (":".join(node.text for node in term) for term in dropped)
+        return [Remedy(" - ".join([formula.text, *removals]))]
+    return [Remedy(formula.with_terms(t for t in formula.terms if t not in dropped).text)]
+
+
+def _by_construction(fit: Fit, terms: Sequence[CodedTerm]) -> Iterator[Finding]:
+    inflation, main = variance_inflation(fit), {term.start for term in terms}
+    built = [
+        term.name
+        for term in fit.design.terms
+        if term.start not in main and (inflation[term.coefficients] >= _RAISED).any()
+    ]
+    if built:
+        yield note(
+            "collinearity",
+            msg(
+                "The high VIFs come from building {terms} out of other terms. They do no harm, "
+                "and are no reason to drop a term.",
+                terms=built,
+            ),
+        )

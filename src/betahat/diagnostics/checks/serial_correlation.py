@@ -1,0 +1,170 @@
+"""Whether each residual resembles the one before it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from betahat.arrays import Floats
+from betahat.design.evaluate import numbers
+from betahat.diagnostics.checks.durbin_watson import MOST_FOR_EXACT, DurbinWatson
+from betahat.diagnostics.statistic import Statistic, times
+from betahat.language import msg
+from betahat.model.fit import Fit
+from betahat.model.fitting import Fitted
+from betahat.passes.residuals import Residuals
+from betahat.problems import Finding, Remedy, note, warning
+
+FALSE_ALARMS = 0.015
+_MATTERS = 0.15
+_MOST_TIED = 0.1
+
+
+def time_column(fitted: Fitted) -> str | None:
+    """What puts the rows in time order: --order, or else the first date in the model."""
+    design = fitted.fit.design
+    dates = (name for name in design.formula.predictors if design.schema[name].kind == "date")
+    return fitted.settings.order or next(dates, None)
+
+
+class _End(NamedTuple):
+    residual: float
+    q: Floats
+    time: float
+
+
+@dataclass(frozen=True, eq=False)
+class SerialSums:
+    """Of weighted residuals u and rows of Q, each row repeated as often as its frequency."""
+
+    first: _End
+    last: _End
+    squares: float
+    steps: float  # Σ (u − the u before)²
+    roughness: float  # the same for Q
+    lagged: Floats  # Σ q × the u before
+    ties: float  # observations at the same time as the one before
+    q: Floats | None
+
+    @staticmethod
+    def of(fit: Fit, piece: Residuals, u: Floats, column: str | None) -> "SerialSums":
+        counts = piece.frequency
+        q = piece.q if piece.precision is None else piece.q * np.sqrt(piece.precision)
+        time = np.array([np.nan]) if column is None else numbers(piece.batch, column)
+        steps, before = np.diff(u), np.append(0, u[:-1])
+        ties = float(np.count_nonzero(time[1:] == time[:-1]))
+        if counts is not None:
+            before, ties = before + (counts - 1) * u, ties + counts.sum() - len(u)
+        leverage = piece.leverage
+        neighbours = sum(row[1:] @ row[:-1] for row in q)
+        kept = None
+        if fit.n <= MOST_FOR_EXACT and not fit.tally.fractional:
+            kept = q if counts is None else np.repeat(q, counts.astype(np.intp), axis=1)
+        return SerialSums(
+            _End(u[0], q[:, 0].copy(), time[0]),
+            _End(u[-1], q[:, -1].copy(), time[-1]),
+            float(times(u, counts) @ u),
+            float(steps @ steps),
+            float(2 * (leverage.sum() - neighbours) - leverage[0] - leverage[-1]),
+            q @ before,
+            ties,
+            kept,
+        )
+
+    def merge(self, later: "SerialSums") -> "SerialSums":
+        before, after = self.last, later.first
+        return SerialSums(
+            self.first,
+            later.last,
+            self.squares + later.squares,
+            self.steps + later.steps + (after.residual - before.residual) ** 2,
+            self.roughness + later.roughness + np.square(after.q - before.q).sum(),
+            self.lagged + later.lagged + after.q * before.residual,
+            self.ties + later.ties + (after.time == before.time),
+            None if self.q is None or later.q is None else np.hstack([self.q, later.q]),
+        )
+
+    @property
+    def durbin_watson(self) -> float:
+        return float(self.steps / self.squares)
+
+    @property
+    def correlation(self) -> float:
+        ends = self.first.residual**2 + self.last.residual**2
+        return float(1 - (ends + self.steps) / 2 / self.squares)
+
+    def distribution(self, fit: Fit) -> DurbinWatson:
+        return DurbinWatson(fit.n, fit.df_resid, self.roughness, self.q)
+
+
+def breusch_godfrey(fit: Fit, sums: SerialSums) -> Statistic:
+    """At order 1, with 0 for the residual before the first."""
+    left = 1 - (sums.last.residual**2 + sums.lagged @ sums.lagged) / sums.squares
+    if fit.df_resid < 2 or left < 1e-10:
+        return Statistic()
+    return Statistic.chi_squared(float(fit.n * sums.correlation**2 / left), 1)
+
+
+def serial_p_value(distribution: DurbinWatson, sums: SerialSums) -> float:
+    """For a correlation of either sign, with most of the false alarms spent on a positive one."""
+    below = distribution.test(sums.durbin_watson).p_value
+    return min(below / 0.8, (1 - below) / 0.2)
+
+
+def serial_matters(fit: Fit, sums: SerialSums) -> bool:
+    return abs(sums.correlation) >= _MATTERS and not is_tied(fit, sums)
+
+
+def is_tied(fit: Fit, sums: SerialSums) -> bool:
+    """Whether so many rows share a time that the file's order decides who is whose neighbour."""
+    return bool(sums.ties > _MOST_TIED * fit.n)
+
+
+def serial_findings(fit: Fit, sums: SerialSums, column: str, *, repeats: bool) -> Iterator[Finding]:
+    """Report residuals that are clearly correlated. With `repeats`, some rows share a time."""
+    seen = msg(
+        "In the order of {column}, each residual is correlated with the one before it "
+        "(r = {value:2f}).",
+        column=column,
+        value=sums.correlation,
+    )
+    kind = fit.covariance.kind
+    if not serial_matters(fit, sums):
+        slight = msg("With so many rows this can be detected, but it is too small to matter.")
+        yield note("autocorrelation", seen, slight)
+    elif kind == "hac" and fit.covariance.column == column:
+        allowed = msg("The robust standard errors allow for this; prediction intervals do not.")
+        yield note("autocorrelation", seen, allowed)
+    elif kind == "cluster":
+        within = msg("Clustered standard errors allow for this only within each cluster.")
+        yield note("autocorrelation", seen, within)
+    else:
+        why = (
+            msg(
+                "The rows hold less information than their number suggests, so standard errors "
+                "are likely to be too small."
+            )
+            if sums.correlation > 0
+            else msg("The standard errors assume independent rows, so they may be wrong.")
+        )
+        if repeats:
+            first = msg(
+                "--se hac allows for this, once --order names a column in which no time repeats."
+            )
+            yield warning("autocorrelation", seen, why, first)
+            return
+        remedy = Remedy(options=(("se", "hac"), ("order", column)))
+        yield warning("autocorrelation", seen, why, remedies=[remedy])
+
+
+def tied_findings(fit: Fit, column: str) -> Iterator[Finding]:
+    if fit.covariance.kind != "cluster":
+        yield note(
+            "autocorrelation",
+            msg(
+                "Many rows share a value of {column}, so serial correlation was not judged. If "
+                "the same units were measured repeatedly, name them with --cluster.",
+                column=column,
+            ),
+        )

@@ -1,0 +1,195 @@
+"""Rows that lie far from the fit, rows that it depends on, and rows that it must pass through."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from betahat.arrays import Floats
+from betahat.diagnostics.checks.remedies import robust_errors
+from betahat.diagnostics.residuals.augmented_fit import Trial
+from betahat.diagnostics.residuals.extremes import Extremes, outlier_limit
+from betahat.engine import wide
+from betahat.language import Message, Text, msg, msg_n
+from betahat.model.distributions import t_p_value
+from betahat.model.fit import Fit
+from betahat.model.influence import Influence
+from betahat.problems import Finding, note, warning
+
+MOST_NAMED = 5
+_MATTERS = 0.004  # the share of the residual sum of squares that an outlier must hold
+# A row far out that agrees with the others does no harm. This p is shared among the coefficients,
+# as more of them make more rows far out.
+_OFF_THE_LINE = 0.018
+_HEAVY, _RULING = 0.5, 4  # Cook's distances
+_GROSS = 1.4  # times the limit for an outlier
+_LEAST_DF = 3
+
+
+@dataclass(frozen=True)
+class Unusual:
+    place: int  # among the extremes
+    row: int
+    t: float  # its studentised residual; infinite if the other rows fit exactly
+    cooks_d: float
+    share: float  # of the residual sum of squares, which would go with it
+    outlying: bool
+    wild: bool  # outlying by enough to matter
+    influential: bool
+    coefficient: int  # that it moves most
+    without: float  # that coefficient's value without it
+
+
+def unusual_rows(fit: Fit, extremes: Extremes) -> list[Unusual]:
+    """The outliers and the rows with much influence, the most serious first."""
+    if fit.df_resid < _LEAST_DF or not fit.solution.rank:
+        return []
+    influence, limit = Influence(fit, extremes.rows), outlier_limit(fit)
+    standardised, student = influence.std_residual, influence.student_residual
+    student = np.where(np.isnan(student), np.copysign(np.inf, standardised), student)
+    p_values, changes = t_p_value(student, fit.df_resid - 1), influence.dfbeta
+    # Not DFBETAS, which is undefined if the other rows fit exactly.
+    moves = np.nan_to_num(np.abs(changes / fit.sigma / _lengths(fit)[:, None]))
+    if fit.design.intercept and fit.df_model:
+        moves[0] = 0
+    found, off_line = [], _OFF_THE_LINE / max(3, fit.solution.rank)
+    for place in np.flatnonzero(np.isfinite(standardised)).tolist():
+        t, cook, j = student[place], influence.cooks_d[place], int(moves[:, place].argmax())
+        share = float(standardised[place] ** 2 / fit.df_resid)
+        outlying = bool(abs(t) > limit)
+        remote = influence.leverage[place] > 1.5 * fit.solution.rank / fit.n
+        moving = (cook >= _HEAVY or moves[j, place] >= 1) and p_values[place] < off_line
+        ruling = cook >= _RULING and p_values[place] < 4 * off_line
+        influential = bool((moving or ruling) and (remote or not outlying))
+        if outlying or influential or cook >= _HEAVY:
+            row = int(extremes.rows.batch.rows[place])
+            without = float(fit.solution.coefficients[j] - changes[j, place])
+            wild = outlying and share >= _MATTERS
+            flags = (outlying, wild, influential)
+            found.append(Unusual(place, row, float(t), float(cook), share, *flags, j, without))
+    return sorted(found, key=lambda unusual: -unusual.share)
+
+
+def _lengths(fit: Fit) -> Floats:
+    return np.where(fit.solution.aliased, np.nan, wide.norm(fit.solution.basis))
+
+
+def is_gross(fit: Fit, row: Unusual) -> bool:
+    return abs(row.t) > _GROSS * outlier_limit(fit)
+
+
+def beyond_any_tail(fit: Fit) -> float:
+    return 4 * outlier_limit(fit)
+
+
+def beside_curves(fit: Fit, rows: Sequence[Unusual], bent: Trial) -> list[Unusual]:
+    """Those that still stand far out once the curves are allowed for."""
+    limit = _GROSS * outlier_limit(fit)
+    tests = [bent.without_rows([row.place]).against(bent) for row in rows]
+    return [row for row, test in zip(rows, tests, strict=True) if test.statistic > limit**2]
+
+
+def beside_long_tails(fit: Fit, rows: Sequence[Unusual], stretch: float) -> list[Unusual]:
+    """A skew or a fan makes the largest residuals `stretch` times larger, which is no news."""
+    limit = min(stretch * outlier_limit(fit), beyond_any_tail(fit))
+    ordinary = partial(replace, outlying=False, wild=False, influential=False)
+    return [row if abs(row.t) > limit or row.cooks_d >= _RULING else ordinary(row) for row in rows]
+
+
+def outlier_findings(
+    fit: Fit, rows: Sequence[Unusual], count: float, names: Mapping[int, Text]
+) -> Iterator[Finding]:
+    """`count` is of all the observations beyond the limit, kept or not."""
+    outlying = [row for row in rows if row.outlying]
+    if not outlying:
+        return
+    worst = outlying[0]
+    listed = [names[row.row] for row in outlying[:MOST_NAMED]]
+    sentences = [
+        msg_n(
+            "The response lies far from the fit in {rows}.",
+            "The responses lie far from the fit in {rows}.",
+            len(listed),
+            rows=listed,
+        )
+    ]
+    if len(outlying) > MOST_NAMED:
+        sentences.append(msg("In all, {count:count} rows are outliers.", count=count))
+    if math.isfinite(worst.t):
+        sentences.append(
+            msg(
+                "The largest studentised residual is {value:1f}; chance would rarely pass "
+                "±{limit:1f}.",
+                value=worst.t,
+                limit=outlier_limit(fit),
+            )
+        )
+    if not worst.wild:
+        yield note("outlier", *sentences, msg("Among so many rows, the fit is hardly affected."))
+        return
+    held = msg(
+        "That row alone holds {share:%} of the residual variation.", share=min(worst.share, 1)
+    )
+    yield warning("outlier", *sentences, held, _CHECK, remedies=robust_errors(fit))
+
+
+_CHECK = msg("Look for a recording error; if there is none, report the fit with and without it.")
+
+
+def influence_findings(
+    fit: Fit, rows: Sequence[Unusual], names: Mapping[int, Text]
+) -> Iterator[Finding]:
+    ranked = sorted(rows, key=lambda row: -row.cooks_d)
+    serious = [row for row in ranked if row.influential]
+    shown = serious or [row for row in ranked if row.cooks_d >= _HEAVY and not row.wild]
+    if not shown:
+        return
+    worst = shown[0]
+    seen = msg(
+        "The fit leans heavily on {rows} (Cook's distance {values:2g}).",
+        rows=[names[row.row] for row in shown[:MOST_NAMED]],
+        values=[row.cooks_d for row in shown[:MOST_NAMED]],
+    )
+    effect = _effect(fit, worst, names[worst.row])
+    if not serious:
+        yield note("influence", seen, effect)
+    else:
+        advice = [] if worst.wild else [_CHECK]  # an outlier's finding has given it
+        yield warning("influence", seen, effect, *advice, remedies=robust_errors(fit))
+
+
+def _effect(fit: Fit, row: Unusual, name: Text) -> Message:
+    return msg(
+        "Without {row}, the coefficient of {term} would be {other:3g} instead of {value:3g}.",
+        row=name,
+        term=fit.design.names[row.coefficient],
+        other=row.without,
+        value=fit.solution.coefficients[row.coefficient],
+    )
+
+
+def exact_rows(extremes: Extremes) -> list[int]:
+    rows = extremes.rows
+    return sorted(rows.batch.row_numbers[rows.fits_itself].tolist())[:MOST_NAMED]
+
+
+def leverage_findings(fit: Fit, extremes: Extremes, names: Mapping[int, Text]) -> Iterator[Finding]:
+    if not extremes.exact or fit.covariance.blind_rows:
+        return
+    listed = [names[row] for row in exact_rows(extremes)]
+    if extremes.exact > len(listed):
+        listed.append(msg("{count:count} more", count=extremes.exact - len(listed)))
+    yield note(
+        "leverage_one",
+        msg_n(
+            "The leverage of {rows} is 1: the model passes through it whatever its response, so "
+            "part of the fit rests on that row alone.",
+            "The leverage of {rows} is 1: the model passes through them whatever their responses, "
+            "so parts of the fit rest on single rows.",
+            extremes.exact,
+            rows=listed,
+        ),
+        msg("Studentised residuals and influence are undefined there, and so is PRESS."),
+    )

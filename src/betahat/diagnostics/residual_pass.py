@@ -1,0 +1,105 @@
+"""The passes over the residuals. Everything that the checks need merges in bounded memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from betahat.arrays import Floats, Ints
+from betahat.diagnostics.checks.heteroscedasticity import SizeSums, SquareSums
+from betahat.diagnostics.checks.normality import Shape
+from betahat.diagnostics.checks.serial_correlation import SerialSums
+from betahat.diagnostics.residuals.augmented_fit import BendSums, Trial
+from betahat.diagnostics.residuals.extremes import Extremes, taken
+from betahat.diagnostics.residuals.probes import Probes, bends_of
+from betahat.model.fit import Fit
+from betahat.model.influence import Influence
+from betahat.passes.residuals import Residuals, over_residuals
+from betahat.passes.runner import merge_present
+from betahat.passes.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """What a curve or a wild row could distort, and so may be measured again without them."""
+
+    sizes: SizeSums
+    shape: Shape
+    serial: SerialSums
+
+    @staticmethod
+    def of(fit: Fit, piece: Residuals, z: Floats, scaled: Floats, time: str | None) -> "Pattern":
+        telling, own, r = piece, z, scaled
+        if piece.fits_itself.any():
+            places = np.flatnonzero(~piece.fits_itself)
+            telling, own, r = taken(piece, places, columns=True), z[:, places], scaled[places]
+        return Pattern(
+            SizeSums.of(fit.design, telling, own, r / np.sqrt(1 - telling.leverage)),
+            Shape.of(fit, scaled, piece.frequency),
+            SerialSums.of(fit, piece, scaled, time),
+        )
+
+    def merge(self, later: "Pattern") -> "Pattern":
+        return Pattern(
+            self.sizes.merge(later.sizes),
+            self.shape.merge(later.shape),
+            self.serial.merge(later.serial),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    pattern: Pattern
+    bends: BendSums
+    squares: SquareSums
+    extremes: Extremes
+    press_shares: float
+    lowest: Floats  # of each probe that may have a logarithm; the last is of the response
+
+    def merge(self, later: "Evidence") -> "Evidence":
+        return Evidence(
+            self.pattern.merge(later.pattern),
+            self.bends.merge(later.bends),
+            self.squares.merge(later.squares),
+            self.extremes.merge(later.extremes),
+            self.press_shares + later.press_shares,
+            np.minimum(self.lowest, later.lowest),
+        )
+
+
+def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Evidence:
+    def work(piece: Residuals) -> Evidence:
+        influence, z = Influence(fit, piece), probes.standardised(piece)
+        lowest = np.zeros(len(probes))
+        lowest[probes.logged] = [piece.x[j].min() for j in probes.columns[probes.logged]]
+        lowest[-1] = piece.y.min()
+        return Evidence(
+            Pattern.of(fit, piece, z, influence.scaled, time),
+            BendSums.of(piece, bends_of(fit, probes, piece, z)),
+            SquareSums.of(piece, influence.scaled),
+            Extremes.of(influence),
+            influence.press_share,
+            lowest,
+        )
+
+    return over_residuals(sample, fit.solution, work, Evidence.merge)
+
+
+def gather_mended(
+    fit: Fit, sample: Sample, probes: Probes, time: str | None, mended: Trial, left_out: Ints
+) -> Pattern | None:
+    """The pattern in the residuals of a model with some bends more and some rows less."""
+
+    def work(piece: Residuals) -> Pattern | None:
+        keep = ~np.isin(piece.batch.row_numbers, left_out)
+        if not keep.any():
+            return None
+        piece = piece if keep.all() else taken(piece, np.flatnonzero(keep), columns=True)
+        z = probes.standardised(piece)
+        scaled = mended.residuals(piece, bends_of(fit, probes, piece, z))
+        scaled = scaled if piece.precision is None else scaled * np.sqrt(piece.precision)
+        return Pattern.of(fit, piece, z, scaled, time)
+
+    def merge(first: Pattern | None, second: Pattern | None) -> Pattern | None:
+        return merge_present(Pattern.merge, first, second)
+
+    return over_residuals(sample, fit.solution, work, merge)

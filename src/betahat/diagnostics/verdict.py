@@ -1,0 +1,253 @@
+"""From evidence to findings: each fault is named once, and not again by its side effects.
+
+A curve or a wild row distorts every other check. Where there is one, the residuals are gone over
+again as they would be without it, and the spread, shape and serial correlation are judged there.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from betahat.diagnostics.checks import (
+    curvature,
+    heteroscedasticity,
+    normality,
+    serial_correlation,
+    small_sample_skew,
+    unusual_rows,
+)
+from betahat.diagnostics.checks.durbin_watson import DurbinWatson
+from betahat.diagnostics.checks.small_sample_variance import SmallFan, small_fan
+from betahat.diagnostics.residual_pass import Evidence, Pattern, gather_mended
+from betahat.diagnostics.residuals.augmented_fit import Trial
+from betahat.diagnostics.residuals.few_rows import FewRows, few_rows
+from betahat.diagnostics.residuals.probes import Probes, bends_of
+from betahat.diagnostics.row_names import row_names
+from betahat.lazy import cached_property
+from betahat.model.distributions import t_p_value
+from betahat.model.fit import Fit
+from betahat.model.fitting import Fitted
+from betahat.passes.sample import Sample
+from betahat.problems import Finding
+
+# Setting aside the wildest rows weakens a real fan or skew too, so a hint in the rest will do.
+_HINT_OF_FAN, _HINT_OF_SKEW = 0.3, 0.2
+_FAN_INFLATION = 3  # about how far a fan can overstate the F of a curve
+_CURVE_IN_A_FAN, _SKEW_IN_A_FAN = 0.001, 0.1
+_LEAST_DF = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    fitted: Fitted
+    sample: Sample  # in time order, if there is one
+    probes: Probes
+    time: str | None
+    evidence: Evidence
+
+    @property
+    def fit(self) -> Fit:
+        return self.fitted.fit
+
+    @cached_property
+    def trial(self) -> Trial:
+        rows = self.evidence.extremes.rows
+        bends = bends_of(self.fit, self.probes, rows, self.probes.standardised(rows))
+        return Trial.of(self.evidence.bends, self.fit.df_resid, rows, bends)
+
+    @cached_property
+    def distribution(self) -> DurbinWatson:
+        return self.evidence.pattern.serial.distribution(self.fit)
+
+    @cached_property
+    def _suspects(self) -> list[unusual_rows.Unusual]:
+        return unusual_rows.unusual_rows(self.fit, self.evidence.extremes)
+
+    @cached_property
+    def _curves(self) -> list[curvature.Curve]:
+        places = [row.place for row in self._suspects if row.wild or row.influential]
+        return curvature.find_curves(self.trial, self.probes, self.evidence.lowest > 0, places)
+
+    @cached_property
+    def _bent(self) -> Trial:
+        return self.trial.adding(
+            j for curve in self._curves if curve.matters for j in curve.columns
+        )
+
+    @property
+    def _is_bent(self) -> bool:
+        return self._bent.df < self.trial.df
+
+    @cached_property
+    def _rows(self) -> list[unusual_rows.Unusual]:
+        if not self._is_bent:
+            return self._suspects
+        return unusual_rows.beside_curves(self.fit, self._suspects, self._bent)
+
+    @cached_property
+    def _mended(self) -> Pattern | None:
+        """None where nothing would be left to judge."""
+        rows = [row for row in self._rows if row.wild or row.influential]
+        if not rows and not self._is_bent:
+            return self.evidence.pattern
+        trial = self._bent.without_rows(row.place for row in rows)
+        if trial.exact or trial.df < _LEAST_DF:
+            return None
+        left_out = np.array([row.row for row in rows], np.intp)
+        return gather_mended(self.fit, self.sample, self.probes, self.time, trial, left_out)
+
+    def _limit(self, false_alarms: float) -> float:
+        """A fitted curve is never quite the true one, and its error must not raise an alarm."""
+        return false_alarms / 10 if self._is_bent else false_alarms
+
+    @cached_property
+    def _few(self) -> FewRows | None:
+        return few_rows(self.fit, self.sample, self.probes)
+
+    @cached_property
+    def _skew_p_value(self) -> float:
+        return 1.0 if self._few is None else small_sample_skew.small_skew(self._few)
+
+    @cached_property
+    def _small_fan(self) -> SmallFan | None:
+        """One that accounts for the residuals better than any other fault does."""
+        found = small_fan(self.fit, self.probes, self._few) if self._few else None
+        if found is None:
+            return None
+        fit, seen = self.fit, self.evidence.pattern
+        sizes = np.array([row.t for row in self._suspects])
+        rivals = [self._skew_p_value, *t_p_value(sizes, fit.df_resid - 1) * fit.n]
+        rivals += [curve.test.p_value * len(self.probes) for curve in self._curves]
+        left = normality.Shape.of_values(found.residuals)
+        still_skewed = normality.leans_the_same_way(left, seen.shape)
+        if still_skewed and left.test.p_value < _SKEW_IN_A_FAN and seen.shape.is_clear:
+            return None
+        if normality.is_skewed(seen.shape):
+            rivals.append(seen.shape.test.p_value)
+        if self.time is not None and not self.tied:
+            rivals.append(serial_correlation.serial_p_value(self.distribution, seen.serial))
+        return found if all(found.fan.p_value < rival for rival in rivals) else None
+
+    @cached_property
+    def _fan(self) -> heteroscedasticity.Fan | None:
+        if self._small_fan is not None:
+            return self._small_fan.fan
+        if self._mended is None:
+            return None
+        seen, rest = (
+            heteroscedasticity.widest_fan(self.fit, self.probes, pattern.sizes, self._correlation)
+            for pattern in (self.evidence.pattern, self._mended)
+        )
+        # The likelihood test has used up part of a small sample's false alarms.
+        limit = (
+            heteroscedasticity.FALSE_ALARMS / 2 if self._few else heteroscedasticity.FALSE_ALARMS
+        )
+        if rest is None or rest.p_value < self._limit(limit):
+            return rest
+        gross = self._is_bent or any(unusual_rows.is_gross(self.fit, row) for row in self._rows)
+        supported = seen is not None and seen.p_value < limit
+        return seen if supported and not gross and rest.p_value < _HINT_OF_FAN else None
+
+    @cached_property
+    def _rest_is_non_normal(self) -> bool:
+        rest = self._mended
+        limit = self._limit(normality.FALSE_ALARMS)
+        return (
+            rest is not None and rest.shape.test.p_value < limit and normality.is_marked(rest.shape)
+        )
+
+    @cached_property
+    def _shape(self) -> normality.Shape | None:
+        seen = self.evidence.pattern.shape
+        if self._mended is None:
+            return None
+        rest = self._mended.shape
+        gross = any(abs(row.t) > unusual_rows.beyond_any_tail(self.fit) for row in self._rows)
+        if self._is_bent or gross:
+            return rest if self._rest_is_non_normal else None
+        leaning = normality.leans_the_same_way(rest, seen) and rest.test.p_value < _HINT_OF_SKEW
+        skewed = (leaning and seen.is_clear) or self._skew_p_value < small_sample_skew.FALSE_ALARMS
+        return seen if self._rest_is_non_normal or skewed else None
+
+    @property
+    def tied(self) -> bool:
+        return self.time is not None and serial_correlation.is_tied(
+            self.fit, self.evidence.pattern.serial
+        )
+
+    @cached_property
+    def _serial(self) -> serial_correlation.SerialSums | None:
+        if self.time is None or self.tied or self._mended is None:
+            return None
+        sums = self._mended.serial
+        # A curve fitted to a wandering error takes up some of it, so this limit is not lowered.
+        return (
+            sums
+            if serial_correlation.serial_p_value(self.distribution, sums)
+            < serial_correlation.FALSE_ALARMS
+            else None
+        )
+
+    @property
+    def _correlation(self) -> float:
+        return 0 if self._serial is None else min(max(self._serial.correlation, 0), 0.95)
+
+    def _real_curves(self) -> list[curvature.Curve]:
+        """Less those that a fan, a wandering error or a few clusters could have drawn by chance."""
+        if (fan := self._small_fan) is not None:
+            return [c for c in self._curves if fan.curve_p_value(c.columns) < _CURVE_IN_A_FAN]
+        inflation: float = _FAN_INFLATION if heteroscedasticity.fan_matters(self._fan) else 1
+        inflation *= (1 + self._correlation) / (1 - self._correlation)
+        covariance = self.fit.covariance
+        if covariance.kind == "cluster" and covariance.middle is not None:
+            inflation = max(inflation, covariance.middle.diagonal().max(initial=1))
+        return [curve for curve in self._curves if inflation == 1 or curve.survives(inflation)]
+
+    def _skew_comes_first(self, shape: normality.Shape) -> bool:
+        """A fan gives long tails on both sides, so a clearer skew is a fault of its own."""
+        if self._fan is not None and self._skew_p_value < self._fan.p_value:
+            return True
+        clearer = self._fan is not None and shape.test.p_value < self._fan.p_value
+        return clearer and self._mended is not None and normality.is_skewed(self._mended.shape)
+
+    def _stretch(self) -> float:
+        """Roughly how much farther than normal ones such errors reach."""
+        stretch = 1.0
+        if self._fan is not None and heteroscedasticity.fan_matters(self._fan):
+            stretch += 3 * self._fan.size
+        if self._mended is not None and self._rest_is_non_normal:
+            skew, kurtosis = self._mended.shape.moments
+            stretch += max(abs(skew), kurtosis / 3)
+        return stretch
+
+    def findings(self) -> Iterator[Finding]:
+        """In the order in which a person should deal with them."""
+        fit, extremes = self.fit, self.evidence.extremes
+        positive, fanned = (
+            bool(self.evidence.lowest[-1] > 0),
+            heteroscedasticity.fan_matters(self._fan),
+        )
+        rows, stretch = self._rows, self._stretch()
+        if stretch > 1:
+            rows = unusual_rows.beside_long_tails(fit, rows, stretch)
+        names = row_names(
+            self.fitted, [*(row.row for row in rows), *unusual_rows.exact_rows(extremes)]
+        )
+        yield from curvature.curve_findings(fit, self._real_curves(), positive=positive)
+        yield from unusual_rows.influence_findings(fit, rows, names)
+        yield from unusual_rows.outlier_findings(fit, rows, extremes.outliers, names)
+        if self.time is not None and self.tied:
+            yield from serial_correlation.tied_findings(fit, self.time)
+        elif self.time is not None and self._serial is not None:
+            repeats = self.evidence.pattern.serial.ties > 0
+            yield from serial_correlation.serial_findings(
+                fit, self._serial, self.time, repeats=repeats
+            )
+        yield from heteroscedasticity.fan_findings(fit, self._fan, positive=positive)
+        if self._shape is not None:
+            explained = fanned and not self._skew_comes_first(self._shape)
+            yield from normality.shape_findings(
+                fit, self._shape, explained=explained, positive=positive
+            )
+        yield from unusual_rows.leverage_findings(fit, extremes, names)

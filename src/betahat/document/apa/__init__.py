@@ -1,0 +1,1 @@
+"""Tables and results in APA style."""

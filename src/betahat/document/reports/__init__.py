@@ -1,0 +1,1 @@
+"""Whole reports: which sections each has, and in what order."""

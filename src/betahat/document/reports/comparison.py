@@ -1,0 +1,131 @@
+"""The report of models side by side."""
+
+from collections.abc import Iterator, Sequence
+
+from betahat.analysis import Analysis
+from betahat.document.blocks import Cell, Document, Grid, Marked, Paragraph, Span
+from betahat.document.estimates import coefficient_names
+from betahat.document.layout import Layout
+from betahat.document.reports.shared import f_cells, f_header, in_style, judged
+from betahat.document.sections.provenance import conventions, data_line, provenance
+from betahat.inference.comparison.side_by_side import Comparison
+from betahat.inference.overview import gathered
+from betahat.language import Number, Text, msg
+from betahat.model.fit import Fit
+
+
+def comparison_report(
+    comparison: Comparison, analyses: Sequence[Analysis], layout: Layout
+) -> Document:
+    fits, brief = [analysis.fit for analysis in analyses], analyses[0].questions.brief
+    listed = [[str(at), fit.design.formula.text] for at, fit in enumerate(fits, 1)]
+    blocks = [*data_line(analyses[0]), Grid(msg("Models"), [msg("Model"), msg("Formula")], listed)]
+    if layout.style != "modern" and comparison.in_blocks:
+        blocks += [*in_style(analyses, layout), _fit_grid(comparison, fits, brief)]
+    else:
+        blocks += [_coefficient_grid(fits), _fit_grid(comparison, fits, brief)]
+        if any(change.nested for change in comparison.changes):
+            blocks.append(_change_grid(comparison, fits[0]))
+        blocks.append(conventions(fits[0]))
+        if sentences := list(_conclusions(comparison, fits)):
+            blocks.append(Paragraph(sentences))
+    own = gathered({str(at): each.findings for at, each in enumerate(analyses, 1)}, "model")
+    blocks += judged([*comparison.findings, *own], brief=brief)
+    blocks += provenance(comparison.models[0].sample.table, layout)
+    return Document(msg("Comparison of models"), blocks, layout.style)
+
+
+def _coefficient_grid(fits: Sequence[Fit]) -> Grid:
+    rows: dict[str, list[Cell]] = {}
+    for at, fit in enumerate(fits):
+        found = fit.coefficients
+        for j, (key, name) in enumerate(zip(fit.design.names, coefficient_names(fit), strict=True)):
+            row = rows.setdefault(key, [name, *[None] * (2 * len(fits))])
+            row[1 + 2 * at : 3 + 2 * at] = [
+                Number(float(values[j])) for values in (found.estimate, found.std_error)
+            ]
+    return Grid(
+        msg("Coefficients"),
+        [msg("Term"), *[msg("Estimate"), msg("Std. error")] * len(fits)],
+        list(rows.values()),
+        [Span("", 1), *(Span(msg("Model {number}", number=k + 1), 2) for k in range(len(fits)))],
+    )
+
+
+def _fit_grid(comparison: Comparison, fits: Sequence[Fit], brief: bool) -> Grid:
+    def criterion(name: str, at: int) -> Cell:
+        value = Number(getattr(fits[at], name), "1f")
+        return Marked(value, "*") if comparison.lowest(name) == at else value
+
+    rows: list[list[Cell]] = [
+        [
+            str(at + 1),
+            Number(fit.n, "data"),
+            Number(fit.df_model),
+            Number(fit.r_squared),
+            Number(fit.adj_r_squared),
+            *([] if brief else [Number(comparison.presses[at].predicted_r_squared)]),
+            Number(fit.sigma),
+            criterion("aic", at),
+            criterion("bic", at),
+        ]
+        for at, fit in enumerate(fits)
+    ]
+    notes: list[Text | Marked] = []
+    if not brief:
+        notes.append(msg("Predicted R² is from predicting each row from all the others."))
+    if comparison.lowest("aic") is not None:
+        notes.append(Marked(msg("The lowest, which is the best."), "*"))
+    predicted = [] if brief else [msg("Predicted R²")]
+    header: list[Cell] = [
+        msg("Model"),
+        "n",
+        msg("df"),
+        "R²",
+        msg("Adjusted R²"),
+        *predicted,
+        "s",
+        "AIC",
+        "BIC",
+    ]
+    return Grid(msg("Fit"), header, rows, notes=notes)
+
+
+def _change_grid(comparison: Comparison, fit: Fit) -> Grid:
+    rows: list[list[Cell]] = [
+        [
+            msg("{first} to {second}", first=at, second=at + 1),
+            Number(change.r_squared_change),
+            *f_cells(change.test),
+        ]
+        for at, change in enumerate(comparison.changes, 1)
+    ]
+    notes = (
+        [msg("F is Wald's test, from the larger model's covariance."), fit.covariance.description]
+        if fit.covariance.robust
+        else [msg("F is over the larger model's residual mean square.")]
+    )
+    header = [msg("Models"), msg("R² change"), *f_header()]
+    return Grid(msg("Change from one model to the next"), header, rows, notes=notes)
+
+
+def _conclusions(comparison: Comparison, fits: Sequence[Fit]) -> Iterator[Text]:
+    for at, change in enumerate(comparison.changes, 1):
+        grows = fits[at].solution.rank > fits[at - 1].solution.rank
+        p = change.test.p_value
+        values = {"larger": at + grows, "smaller": at + (not grows), "p": p}
+        if p < 1 - fits[0].level:
+            yield msg("Model {larger} fits better than model {smaller} ({p:p=}).", **values)
+        elif p <= 1:
+            yield msg(
+                "There is no clear sign that model {larger} fits better than model {smaller} "
+                "({p:p=}).",
+                **values,
+            )
+    aic, bic = comparison.lowest("aic"), comparison.lowest("bic")
+    if aic is not None and bic is not None:
+        yield (
+            msg("AIC and BIC both prefer model {number}.", number=aic + 1)
+            if aic == bic
+            else msg("AIC prefers model {aic}, and BIC model {bic}.", aic=aic + 1, bic=bic + 1)
+        )

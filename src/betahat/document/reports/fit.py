@@ -1,0 +1,90 @@
+"""The report of one fit: which sections it has, and in what order."""
+
+from collections.abc import Iterator
+
+from betahat.analysis import Analysis
+from betahat.document.blocks import Block, Document, Heading
+from betahat.document.estimates import coefficient_grid, fit_grid, fitted_equation, overall_grid
+from betahat.document.layout import Layout
+from betahat.document.reports.predictions import prediction_tables
+from betahat.document.sections.meaning import meaning
+from betahat.document.sections.provenance import conventions, data_line, provenance
+from betahat.document.sections.verdict import verdict
+from betahat.language import msg
+
+
+def fit_report(analysis: Analysis, layout: Layout) -> Document:
+    table = analysis.fitted.sample.table if analysis.fitted else None
+    title = msg("Linear regression: {formula}", formula=analysis.fit.design.formula.text)
+    blocks = [*data_line(analysis), *fit_sections(analysis, layout), *provenance(table, layout)]
+    return Document(title, blocks, layout.style)
+
+
+def fit_sections(analysis: Analysis, layout: Layout) -> list[Block]:
+    # On a page the verdict leads. In a terminal it comes last, where the eye is left.
+    judged: list[Block] = [Heading(msg("Can it be trusted?")), verdict(analysis)]
+    leads = layout.full and layout.style == "modern"
+    results = [*_estimates(analysis, layout), *_answers(analysis, layout)]
+    checks = list(_checks(analysis, layout))
+    if leads:
+        ordered = [*judged, Heading(msg("The model")), *results, *checks]
+    else:
+        ordered = [*results, *judged, *checks] if layout.full else [*results, *checks, *judged]
+    return [*ordered, *_teaching(analysis, layout)]
+
+
+def _estimates(analysis: Analysis, layout: Layout) -> list[Block]:
+    fit = analysis.fit
+    if layout.style == "spss":
+        from betahat.document.spss.tables import spss_tables
+
+        return spss_tables([analysis], layout)
+    if layout.style == "apa":
+        from betahat.document.apa.table import apa_sections
+
+        return apa_sections([analysis], layout)
+    tables = [coefficient_grid(fit), fit_grid(fit), overall_grid(fit)]
+    return [fitted_equation(fit), *tables, conventions(fit), *meaning(fit)]
+
+
+def _answers(analysis: Analysis, layout: Layout) -> Iterator[Block]:
+    if analysis.anova:
+        from betahat.document.sections.anova import anova_section
+
+        yield from anova_section(analysis.anova, layout)
+    if analysis.interactions:
+        from betahat.document.sections.interactions import interactions_section
+
+        yield from interactions_section(analysis.interactions, layout)
+    if analysis.slopes:
+        from betahat.document.sections.slopes import slopes_section
+
+        yield from slopes_section(analysis.slopes, layout)
+    if analysis.means:
+        from betahat.document.sections.means import means_section
+
+        yield from means_section(analysis.means, layout)
+    if analysis.hypotheses:
+        from betahat.document.sections.hypotheses import hypotheses_section
+
+        yield from hypotheses_section(analysis.hypotheses, layout)
+    if analysis.prediction:
+        yield from [Heading(msg("Prediction")), *prediction_tables(analysis.prediction)]
+
+
+def _checks(analysis: Analysis, layout: Layout) -> Iterator[Block]:
+    if analysis.diagnosis:
+        from betahat.document.sections.diagnostics import diagnostics_section
+
+        yield from diagnostics_section(analysis, layout)
+
+
+def _teaching(analysis: Analysis, layout: Layout) -> Iterator[Block]:
+    if analysis.working:
+        from betahat.document.steps.solution import steps_section
+
+        yield from steps_section(analysis.working, layout)
+    if analysis.marking:
+        from betahat.document.sections.marking import marking_section
+
+        yield from marking_section(analysis.marking, layout)

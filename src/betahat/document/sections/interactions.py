@@ -1,0 +1,205 @@
+"""Products and powers, explained: the line in one variable for given values of the others."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from betahat.document.blocks import Block, Code, Equation, Grid, Heading, Paragraph
+from betahat.document.figures import Figure, Layer, Line, Panel, Points
+from betahat.document.layout import Layout
+from betahat.document.maths import Accent, Fenced, Maths, Name, Operator, Row
+from betahat.document.sections import points
+from betahat.inference.effects.interactions import Interactions, Lines, Profile
+from betahat.inference.effects.predictors import Predictors
+from betahat.inference.effects.products import Product
+from betahat.language import Message, Number, msg
+
+_MOST_IN_EQUATION = 12
+_MOST_LINES = 8
+
+
+def interactions_section(result: Interactions, layout: Layout) -> list[Block]:
+    blocks: list[Block] = []
+    for number, (product, profile) in enumerate(result.explained, 1):
+        blocks.append(Heading(msg("Interaction: {term}", term=product.name)))
+        blocks += _verdict(product)
+        blocks.append(Paragraph(list(_main_effects(result.predictors, product))))
+        blocks += _profile(profile, f"interaction-{number}", layout)
+    if len(result.products) > len(result.explained):
+        sentence = msg(
+            "Those are the clearest {shown} of {count:count} products. --anova 2 tests them all, "
+            "and --slopes explains any one.",
+            shown=len(result.explained),
+            count=len(result.products),
+        )
+        blocks.append(Paragraph([sentence]))
+    for number, (name, profile) in enumerate(result.powers, 1):
+        blocks.append(
+            Heading(msg("The curve in {name}", name=points.label(result.predictors, name)))
+        )
+        blocks += _profile(profile, f"curve-{number}", layout)
+    if result.more_powers:
+        sentence = msg("--slopes explains the curves in {names}.", names=result.more_powers)
+        blocks.append(Paragraph([sentence]))
+    return blocks
+
+
+def _verdict(product: Product) -> Iterator[Block]:
+    test = product.test
+    figures = msg("F({df_num:data}, {df_den:data}) = {f}, {p:p=}", **test._asdict(), p=test.p_value)
+    if product.significant is None:
+        yield Paragraph([msg("The product cannot be tested with these data.")])
+    elif product.significant:
+        sentence = msg(
+            "The product is significant ({test}). Keep it, and do not test its parts alone.",
+            test=figures,
+        )
+        yield Paragraph([sentence])
+    else:
+        sentences = [msg("The product is not significant ({test}).", test=figures)]
+        if product.without is None:
+            yield Paragraph(sentences)
+        else:
+            yield Paragraph([*sentences, msg("The model without it is:")])
+            yield Code(product.without)
+
+
+def _main_effects(predictors: Predictors, product: Product) -> Iterator[Message]:
+    parts = [part for term in product.terms for part in term.parts]
+    if all(part.factor for part in parts):
+        yield msg("A main effect is a difference only where the other factor is at its reference.")
+    elif any(part.factor for part in parts):
+        yield msg(
+            "A main effect is a slope or a difference only where the other variable is zero, or at "
+            "its reference level."
+        )
+    else:
+        yield msg("A main effect is a slope only where the other variable is zero.")
+    raw = dict.fromkeys(
+        p.variable.value for p in parts if p.variable.kind == "name" and not p.factor
+    )
+    far = [
+        name for name in raw if name in predictors.spreads and predictors.spreads[name].outside(0)
+    ]
+    if far:
+        yield msg(
+            "Zero is outside the data for {names}; center() moves it to the mean.",
+            names=[points.label(predictors, name) for name in far],
+        )
+
+
+def _profile(profile: Profile | None, name: str, layout: Layout) -> Iterator[Block]:
+    if profile is None:
+        sentence = msg(
+            "The slopes are left out: they are too many, or typical values are not at hand. "
+            "--slopes with --at gives them."
+        )
+        yield Paragraph([sentence])
+        return
+    yield from _equation(profile)
+    yield _grid(profile)
+    yield from (Paragraph(points.turning_sentences(curve)) for curve in profile.curves)
+    if profile.focus.is_curved and not profile.curves:
+        yield Paragraph(
+            [msg("The turning points are left out, as they cannot be found from this.")]
+        )
+    drawable = len(profile.others) <= 2 and all(
+        len(v) <= _MOST_LINES for v in profile.others.values()
+    )
+    if layout.illustrated and drawable and (lines := profile.lines()):
+        yield _figure(profile, lines, name)
+
+
+def _grid(profile: Profile) -> Grid:
+    focus, predictors = profile.focus, profile.focus.predictors
+    header, rows = points.stub(predictors, profile.points)
+    named = len(header)
+    notes = [
+        *points.typical_notes(predictors, list(profile.chosen)),
+        *points.held_notes(predictors, profile.held),
+        *points.error_notes(predictors, profile.effects),
+    ]
+    if profile.intercepts is not None:
+        header.append(msg("Reference mean") if focus.is_factor else msg("Intercept"))
+        rows = [[*row, Number(float(a))] for row, a in zip(rows, profile.intercepts, strict=True)]
+    return replace(points.effects_grid(focus, (header, rows), profile.effects, notes), stub=named)
+
+
+def _equation(profile: Profile) -> Iterator[Block]:
+    """The fitted equation gathered into an intercept and a slope, where it is a short one."""
+    focus, fit = profile.focus, profile.focus.predictors.fit
+    design, variable = fit.design, focus.variable
+    if focus.is_factor or focus.is_curved or any(variable not in t.variables for t in focus.terms):
+        return
+    intercept, slope, omitted = [(0, "")] if design.intercept else [], [], False
+    for term in design.terms:
+        if variable in term.variables:
+            rest = replace(term, parts=tuple(p for p in term.parts if p.variable != variable))
+            slope += list(zip(term.coefficients, rest.names(), strict=True))
+        elif all(name in profile.chosen for each in term.variables for name in each.columns):
+            intercept += [(j, design.names[j]) for j in term.coefficients]
+        else:
+            omitted = True
+    if len(intercept) + len(slope) > _MOST_IN_EQUATION or fit.solution.aliased.any():
+        return
+    values = fit.solution.coefficients.tolist()
+    level = [*_sum(values, intercept), *([Operator("+")] if intercept and omitted else [])]
+    level += [Operator("…")] if omitted else []
+    items: list[Maths] = [Accent(Name(design.formula.response.label)), Operator("=")]
+    items += [Fenced(Row(level)), Operator("+")] if level else []
+    items += [Fenced(Row(_sum(values, slope))), Operator("·"), Name(variable.label)]
+    sentence = msg(
+        "For given {others}, the fit is a line in {name}, with this intercept and this slope:",
+        others=[points.label(focus.predictors, name) for name in profile.chosen],
+        name=points.focus_label(focus),
+    )
+    yield from (Paragraph([sentence]), Equation(Row(items)))
+
+
+def _sum(values: Sequence[float], named: Sequence[tuple[int, str]]) -> list[Maths]:
+    items: list[Maths] = []
+    for j, name in named:
+        value = values[j]
+        items += (
+            [Operator("−" if value < 0 else "+"), Number(abs(value))] if items else [Number(value)]
+        )
+        items += [Operator("·"), Name(name)] if name else []
+    return items
+
+
+def _figure(profile: Profile, lines: Lines, name: str) -> Figure:
+    predictors, column = profile.focus.predictors, profile.focus.column
+    values = {
+        "response": points.response_label(predictors),
+        "name": points.label(predictors, column),
+        "others": [points.label(predictors, other) for other in profile.others],
+    }
+    each = len(next(iter(profile.others.values()), [0]))
+    panels = [_panel(profile, lines, range(k, k + each)) for k in range(0, lines.at.count, each)]
+    return Figure(
+        name,
+        msg("Predicted {response} by {name}, for given {others}", **values)
+        if profile.others
+        else msg("Predicted {response} by {name}", **values),
+        msg("The model's predictions, with any other predictors at their means or averaged."),
+        panels,
+        columns=min(len(panels), 3),
+        same_y=True,
+    )
+
+
+def _panel(profile: Profile, lines: Lines, places: range) -> Panel:
+    focus, predictors = profile.focus, profile.focus.predictors
+    layers: list[Layer] = []
+    for series, place in enumerate(places):
+        label = next(iter(points.settings(predictors, lines.at[place])), None)
+        layers.append(Line(lines.x, lines.y[place], label, series))
+        if focus.is_factor:
+            layers.append(Points(lines.x, lines.y[place], series=series))
+    return Panel(
+        points.label(predictors, focus.column),
+        points.response_label(predictors),
+        layers,
+        next(iter(points.settings(predictors, lines.at[places[0]])[1:]), None),
+        predictors.factors[focus.column].levels if focus.is_factor else (),
+        points.is_date(predictors, focus.column),
+    )

@@ -1,0 +1,43 @@
+"""Whether the model can be trusted, in a sentence, and the findings behind that."""
+
+from collections.abc import Iterator
+
+from betahat.analysis import Analysis
+from betahat.diagnostics.checks.sample_size import FEW_DF
+from betahat.document.blocks import Paragraph, Verdict
+from betahat.language import Message, msg, msg_n
+
+
+def verdict(analysis: Analysis) -> Verdict:
+    return Verdict(Paragraph([_conclusion(analysis), *_scope(analysis)]), analysis.findings)
+
+
+def _conclusion(analysis: Analysis) -> Message:
+    count = sum(finding.severity == "warning" for finding in analysis.findings)
+    if count:
+        return msg_n(
+            "Not as it stands: {count} warning needs attention.",
+            "Not as it stands: {count} warnings need attention, the most serious first.",
+            count,
+        )
+    if analysis.diagnosis is None:
+        return msg("Nothing in the sums calls for a warning.")
+    if analysis.fit.df_resid < FEW_DF:
+        return msg("No serious fault shows, but there are too few rows to be sure.")
+    return msg("The checks found no serious fault.")
+
+
+def _scope(analysis: Analysis) -> Iterator[Message]:
+    diagnosis = analysis.diagnosis
+    if diagnosis is None or analysis.fit.perfect:
+        yield msg("The residuals were not checked.")
+    elif not any(finding.severity == "warning" for finding in analysis.findings):
+        yield msg(
+            "They looked for curves, unequal spread, non-normal residuals, outliers, influential "
+            "rows and collinearity."
+        )
+        if diagnosis.time is not None and not diagnosis.tied:
+            yield msg(
+                "They also looked for serial correlation in the order of {column}.",
+                column=diagnosis.time,
+            )

@@ -1,0 +1,182 @@
+"""The groups whose models can be solved together, to the same digits as one by one."""
+
+import math
+import operator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from betahat.arrays import Floats, Ints, Mask
+from betahat.design.design import Design
+from betahat.design.schema import Schema
+from betahat.design.tolerance import tolerances
+from betahat.engine.accuracy import ACCEPTED
+from betahat.engine.batched import Grams, Solutions, solve_groups
+from betahat.engine.sums import FAST, Origin, Sums
+from betahat.engine.wide import ROUNDOFF, shortened
+from betahat.formula.functions import LEARNED
+from betahat.formula.terms import Formula
+from betahat.lazy import cached_property
+from betahat.model import distributions
+from betahat.model.fit import Fit
+from betahat.passes.group_sums import LOG_WEIGHTS, REFUSED, ROWS, USED, Census, N, offset_grams
+from betahat.passes.group_tables import Grouped
+from betahat.passes.learning import survey
+from betahat.problems import BetahatError
+
+_WIDEST = 32
+_WORTH_A_PASS = 4  # groups; fewer go through the ordinary fit as quickly
+
+
+def learns(formula: Formula) -> bool:
+    """Whether a term depends on the rows as a whole, and so differs between groups."""
+    nodes = (
+        node for variable in (formula.response, *formula.variables) for node in variable.walk()
+    )
+    return any(node.kind == "call" and node.value in LEARNED for node in nodes)
+
+
+def shared_design(grouped: Grouped, formula: Formula, schema: Schema) -> Design | None:
+    """The design of every group that has all the levels, or None if there is no such thing."""
+    if learns(formula) or not formula.intercept:
+        return None
+    with_group = replace(schema, columns=tuple(dict.fromkeys([*schema.columns, grouped.by])))
+    try:
+        design = replace(survey(grouped.table, formula, with_group, grouped.runner), schema=schema)
+        return design if design.width <= _WIDEST else None
+    except BetahatError:
+        return None  # Each group will say for itself whether it can be fitted.
+
+
+@dataclass(frozen=True, eq=False)
+class Together:
+    design: Design
+    census: Census
+    grams: Grams
+    solutions: Solutions
+    level: float
+
+    @staticmethod
+    def of(grouped: Grouped, design: Design, census: Census, level: float) -> "Together":
+        assert census.grams is not None
+        solutions = solve_groups(census.grams, census.counts[USED])
+        first = Together(design, census, census.grams, solutions, level)
+        hopeful = first._regular & ~first.accepted & (solutions.lasting_error <= ACCEPTED)
+        if hopeful.sum() < _WORTH_A_PASS:
+            return first
+        return first._refined(grouped, np.flatnonzero(hopeful))
+
+    def _refined(self, grouped: Grouped, groups: Ints) -> "Together":
+        """Where only the response's column is in doubt, sum it again less the fit so far."""
+        grams = Grams(*(part.copy() for part in self.grams))
+        slopes = shortened(self.solutions.coefficients[1:, groups], 26)
+        grams.offset[1:-1, groups] = slopes
+        own = grams.take(groups)
+        # The residuals are to be centred as well as small.
+        means = own.gram[0] / own.gram[0, 0]
+        centre = own.shift[-1] + means[-1] - (slopes * means[1:-1]).sum(axis=0)
+        grams.shift[-1, groups] = shortened(centre)
+        work = partial(
+            offset_grams,
+            by=grouped.by.name,
+            design=self.design,
+            known={self.census.keys[group]: at for at, group in enumerate(groups.tolist())},
+            origins=(grams.shift[:, groups], own.offset),
+        )
+        columns = [grouped.by, *grouped.columns]
+        grams.gram[..., groups] = grouped.runner.reduce(grouped.table, columns, work, operator.add)
+        return replace(self, grams=grams, solutions=solve_groups(grams, self.census.counts[USED]))
+
+    @cached_property
+    def _regular(self) -> Mask:
+        counts, design = self.census.counts, self.design
+        # With hardly more rows than levels, the ordinary fit takes a factor for an identifier.
+        levels = max((len(factor.levels) for factor in design.factors.values()), default=0)
+        fewest = max(len(design.names), 1.25 * levels)
+        return np.asarray((counts[REFUSED] == 0) & (counts[N] > fewest))
+
+    @cached_property
+    def accepted(self) -> Mask:
+        solutions, grams = self.solutions, self.grams
+        with np.errstate(all="ignore"):
+            # Far from what the ordinary fit, which knows how exact each column is, would call
+            # aliased or perfect.
+            sizes = np.abs(grams.shift) * np.sqrt(grams.gram[0, 0]) + solutions.deviations
+            slack = 100 * self._tolerance[:, None] * sizes
+            distinct = (slack[1:-1] * solutions.spreads[1:]).sum(axis=0) < 1
+            explained = (slack[:-1] * np.abs(solutions.coefficients)).sum(axis=0)
+            noisy = solutions.residual > slack[-1] + explained
+        return np.asarray(self._regular & distinct & noisy & (solutions.error <= ACCEPTED))
+
+    @cached_property
+    def _tolerance(self) -> Floats:
+        return tolerances(self.design)
+
+    def fit(self, group: int) -> Fit:
+        gram, tally = self.grams.gram[..., group], self.census.tally(group, self.design.schema)
+        sums = Sums(
+            tally.used,
+            np.array([gram, np.zeros_like(gram)]),
+            np.zeros(len(gram), np.intp),
+            np.sqrt(np.diag(gram) * ROUNDOFF),
+            FAST,
+            Origin(self.grams.shift[:, group], self.grams.offset[:, group]),
+            self._tolerance,
+        )
+        return Fit.of(self.design, sums, tally, self.level)
+
+    def coefficient_columns(self) -> dict[str, Floats]:
+        """Of the accepted groups, one after another."""
+        estimate, spreads, deviations, _, residual, *_ = (
+            p[..., self.accepted] for p in self.solutions
+        )
+        df = self.census.counts[N, self.accepted] - len(estimate)
+        distinct, places = np.unique(df, return_inverse=True)
+        critical = np.array([distributions.t_critical(self.level, each) for each in distinct])[
+            places
+        ]
+        error = spreads * (residual / np.sqrt(df))
+        t = estimate / error
+        scale = np.where(deviations[:-1] > 0, deviations[:-1], np.nan)
+        columns = {
+            "estimate": estimate,
+            "std_error": error,
+            "t": t,
+            "p_value": distributions.t_p_value(t, df),  # type: ignore[arg-type]
+            "ci_low": estimate - critical * error,
+            "ci_high": estimate + critical * error,
+            "beta": estimate * scale / deviations[-1],
+            "vif": np.maximum(np.square(spreads * scale), 1),
+        }
+        return {name: values.T.ravel() for name, values in columns.items()}
+
+    def statistics(self) -> dict[str, Floats]:
+        """Those of `Fit`, under the JSON's names, for the accepted groups."""
+        counts, rank = self.census.counts[:, self.accepted], len(self.design.names)
+        n, solutions = counts[N], self.solutions
+        model, resid = (
+            part[self.accepted] ** 2 for part in (solutions.explained, solutions.residual)
+        )
+        r_squared, variance = model / (model + resid), resid / (n - rank)
+        f = model / variance / (rank - 1 or np.nan)
+        log_likelihood = (counts[LOG_WEIGHTS] - n * (np.log(2 * math.pi * resid / n) + 1)) / 2
+        return {
+            "n": n,
+            "n_dropped": counts[ROWS] - counts[USED],
+            "df_model": np.full(len(n), rank - 1.0),
+            "df_resid": n - rank,
+            "r": np.sqrt(r_squared),
+            "r_squared": r_squared,
+            "adj_r_squared": r_squared - variance * (rank - 1) / (model + resid),
+            "sigma": np.sqrt(variance),
+            "f": f,
+            "f_p_value": special.fdtrc(rank - 1, n - rank, f),
+            "ss_model": model,
+            "ss_resid": resid,
+            "ss_total": model + resid,
+            "log_likelihood": log_likelihood,
+            "aic": 2 * (rank + 1) - 2 * log_likelihood,
+            "bic": np.log(n) * (rank + 1) - 2 * log_likelihood,
+        }

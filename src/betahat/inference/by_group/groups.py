@@ -1,0 +1,280 @@
+"""One model for each group. Each equals the ordinary fit to that group's rows."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from betahat.arrays import Floats, Ints, Mask
+from betahat.design.design import Design
+from betahat.design.factors import Factor, Level, level_names
+from betahat.design.schema import Schema, Tally
+from betahat.formula.terms import Formula
+from betahat.inference.by_group.batched import Together, shared_design
+from betahat.language import msg, msg_n
+from betahat.lazy import cached_property
+from betahat.model.fit import Fit
+from betahat.model.fitting import Fitted, fit_table, require_excluded, resolved, schema_for
+from betahat.model.settings import Settings
+from betahat.model.standardised import betas, variance_inflation
+from betahat.model.summary import statistics
+from betahat.passes.group_sums import REFUSED, ROWS, Census, N, places_among
+from betahat.passes.group_tables import Grouped
+from betahat.passes.learning import IDENTIFIER_SHARE, respelt
+from betahat.passes.runner import Runner
+from betahat.passes.sample import Sample
+from betahat.problems import BetahatError, DataError, Finding, UsageError, note, warning
+from betahat.table.base import Batch, Table
+
+_REASONS_GIVEN = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    grouped: Grouped
+    formula: Formula
+    settings: Settings
+    census: Census  # in the order of the groups
+    together: Together | None
+    apart: Mapping[int, Fit]  # the groups that went through the ordinary fit
+    refusals: Mapping[int, BetahatError]
+    excluded: Mapping[int, int]  # the group of each row left out by request; -1 for none
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        by, keys = self.grouped.by, self.census.keys
+        return tuple(map(str, keys) if by.kind == "text" else level_names(by, keys))
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """For JSON and tables: plain numbers stay numbers."""
+        by, keys = self.grouped.by, self.census.keys
+        if by.kind == "boolean":
+            return list(map(bool, keys))
+        if (
+            by.kind != "number"
+            or by.value_labels
+            or not np.isfinite(values := np.array(keys)).all()
+        ):
+            return list(self.names)
+        whole = (values == np.rint(values)).all() and np.abs(values).max() < 2.0**53
+        return list(values.astype(np.int64).tolist() if whole else keys)
+
+    @cached_property
+    def usable(self) -> Mask:
+        return np.isin(np.arange(len(self.census.keys)), list(self.refusals), invert=True)
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """The names of all the groups' coefficients, as they first appear."""
+        fits = (
+            self.apart.get(group, self.together) for group in np.flatnonzero(self.usable).tolist()
+        )
+        return list(dict.fromkeys(name for fit in fits if fit for name in fit.design.names))
+
+    def fit(self, group: int) -> Fit:
+        if group in self.apart:
+            return self.apart[group]
+        assert self.together is not None
+        return self.together.fit(group)
+
+    def with_rows(self, only: int | None = None) -> Iterator[tuple[int, Fitted]]:
+        """Each fitted group in turn. Its rows are read if asked for, and let go afterwards."""
+        groups = np.flatnonzero(self.usable).tolist() if only is None else [only]
+        for group, table, runner in _tables(self.grouped, self.census, groups):
+            fit = self.fit(group)
+            unchanged = None if table.height is not None else self._unchanged
+            yield (
+                group,
+                Fitted(fit, Sample(table, fit.design, runner, False, unchanged), self.settings),
+            )
+
+    def _unchanged(self) -> bool:
+        self.grouped.verify()
+        return True
+
+    def coefficients(self) -> tuple[list[str], dict[str, np.ndarray]]:
+        """Every coefficient's name, and the long table, whose groups and terms are places."""
+        terms: dict[str, int] = {}
+
+        def rows(groups: Ints, names: Sequence[str]) -> dict[str, np.ndarray]:
+            places = [terms.setdefault(name, len(terms)) for name in names]
+            return {"group": np.repeat(groups, len(names)), "term": np.tile(places, len(groups))}
+
+        parts = []
+        if (together := self.together) is not None:
+            stub = rows(np.flatnonzero(together.accepted), together.design.names)
+            parts.append(stub | together.coefficient_columns())
+        for group, fit in self.apart.items():
+            figures = {"beta": betas(fit), "vif": variance_inflation(fit)}
+            stub = rows(np.array([group]), fit.design.names)
+            parts.append(stub | fit.coefficients.columns() | figures)
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        order = np.argsort(joined["group"], kind="stable")
+        return list(terms), {name: values[order] for name, values in joined.items()}
+
+    def statistics(self) -> dict[str, Floats]:
+        """A value for every group; NaN where undefined."""
+        columns: dict[str, Floats] = defaultdict(lambda: np.full(len(self.usable), np.nan))
+        if (together := self.together) is not None:
+            for name, values in together.statistics().items():
+                columns[name][together.accepted] = values
+        for group, fit in self.apart.items():
+            for name, value in statistics(fit).items():
+                if name != "level" and isinstance(value, int | float | None):
+                    columns[name][group] = value
+        return dict(columns)
+
+    def residuals(self) -> tuple[Floats, Floats, Floats]:
+        """For each fitted group: the root of its residual sum of squares, its df, and its rank."""
+        rows = [(f.solution.residual_norm, f.n, f.solution.rank) for f in self.apart.values()]
+        figures = np.array(rows, float).reshape(-1, 3).T
+        if (together := self.together) is not None:
+            rank = np.full(len(self.usable), len(together.design.names))
+            every = np.array([together.solutions.residual, self.census.counts[N], rank])
+            figures = np.hstack([figures, every[:, together.accepted]])
+        roots, n, ranks = figures
+        return roots, n - ranks, ranks
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        grouped, found = self.grouped, []
+        if self.census.ungrouped:
+            sentence = msg_n(
+                "{count:count} row has no value of {column}, and is in no group.",
+                "{count:count} rows have no value of {column}, and are in no group.",
+                self.census.ungrouped,
+                column=grouped.by.name,
+            )
+            found.append(note("rows_dropped", sentence))
+        refused = list(self.refusals)
+        found += map(self.refusal, refused[:_REASONS_GIVEN])
+        if others := [self.names[group] for group in refused[_REASONS_GIVEN:]]:
+            found.append(
+                warning(
+                    "group", msg("Other groups cannot be fitted either: {names}.", names=others)
+                )
+            )
+        return (*grouped.table.findings([grouped.by, *grouped.columns]), *found)
+
+    def refusal(self, group: int) -> Finding:
+        about = msg("Group {name} cannot be fitted.", name=self.names[group])
+        return warning("group", about, *self.refusals[group].sentences)
+
+
+def fit_groups(
+    table: Table, formula: Formula, settings: Settings, runner: Runner, by: str
+) -> Groups:
+    settings = resolved(settings, table.names)
+    schema = schema_for(table, formula, settings)
+    if by in schema:
+        raise UsageError(
+            msg(
+                "{column} is the same throughout each group, so the model cannot use it too. "
+                "Leave it out of the formula and the other options.",
+                column=by,
+            )
+        )
+    grouped = Grouped(table, runner, table.column_as_factor(by), schema.columns).watched()
+    grouped, design, census = _surveyed(grouped, formula, schema, settings)
+    schema = replace(schema, columns=grouped.columns)
+    excluded = _groups_of_excluded(grouped, census, schema)
+    # Only the ordinary fit tells a row left out by request from one without weight.
+    census.counts[REFUSED, [group for group in excluded.values() if group >= 0]] = 1
+    together, rest = None, np.arange(len(census.keys))
+    if design is not None and census.grams is not None:
+        together = Together.of(grouped, design, census, settings.level)
+        rest = rest[~together.accepted]
+    apart, refusals = {}, {}
+    for group, rows, own in _tables(replace(grouped, witness=None), census, rest.tolist()):
+        within = replace(settings, exclude=tuple(r for r, g in excluded.items() if g == group))
+        try:
+            apart[group] = fit_table(rows, formula, within, runner=own, also=schema.columns).fit
+        except DataError as error:
+            refusals[group] = DataError(*error.sentences)  # without the frames that hold the rows
+    groups = Groups(grouped, formula, settings, census, together, apart, refusals, excluded)
+    if not groups.usable.any():
+        raise DataError(
+            msg("No group of {column} can be fitted.", column=by), *groups.refusal(0).sentences
+        )
+    return groups
+
+
+def _surveyed(
+    grouped: Grouped, formula: Formula, schema: Schema, settings: Settings
+) -> tuple[Grouped, Design | None, Census]:
+    """Count the groups, starting again if a pass shows a level typed in several cases.
+
+    Such levels are named from the whole table, so that every group has the same reference.
+    """
+    design = shared_design(grouped, formula, schema) if settings.error_kind == "classical" else None
+    read = Schema((grouped.by, *schema.columns))
+    names = [column.name for column in read.columns]
+    spelt = (
+        respelt(read, names, grouped.table, grouped.runner) if design and design.factors else read
+    )
+    if spelt == read:
+        work = partial(Census.of, by=grouped.by.name, schema=schema, design=design)
+        census = _census(grouped, work)
+        if (spelt := respelt(read, names, grouped.table, grouped.runner)) == read:
+            return grouped, design, census
+    by, columns = spelt.columns[0], spelt.columns[1:]
+    grouped = replace(grouped, by=by, columns=columns).watched()
+    return _surveyed(grouped, formula, replace(schema, columns=columns), settings)
+
+
+def _census(grouped: Grouped, work: "partial[Census]") -> Census:
+    by = grouped.by
+    census = grouped.runner.reduce(grouped.table, [by, *grouped.columns], work, Census.merge)
+    keys: list[Level] = (
+        sorted(compress(census.keys, census.counts[ROWS].tolist())) if census else []
+    )
+    if census is None or not keys:
+        raise DataError(
+            msg("No row has a value of {column}. Choose another column.", column=by.name)
+        )
+    rows = census.counts[ROWS].sum()
+    if len(keys) > max(100, IDENTIFIER_SHARE * rows):
+        raise DataError(
+            msg(
+                "{column} has {count:count} different values in {n:count} rows, too many to make "
+                "groups of. Choose another column.",
+                column=by.name,
+                count=len(keys),
+                n=rows,
+            )
+        )
+    return census.in_order(
+        list(Factor.of(by, keys, None).values) if by.levels or by.numerals else keys
+    )
+
+
+def _groups_of_excluded(grouped: Grouped, census: Census, schema: Schema) -> dict[int, int]:
+    if not schema.exclude:
+        return {}
+    by, known = grouped.by, census.places
+
+    def work(batch: Batch) -> list[tuple[int, int]]:
+        batch = batch.take(np.isin(batch.row_numbers, schema.exclude))
+        places = places_among(batch.columns[by.name], known).tolist()
+        return list(zip(batch.row_numbers.tolist(), places, strict=True))
+
+    found = dict(grouped.runner.reduce(grouped.table, [by], work, operator.add) or [])
+    require_excluded(schema, Tally(excluded=tuple(found)))
+    return found
+
+
+def _tables(
+    grouped: Grouped, census: Census, groups: list[int]
+) -> Iterator[tuple[int, Table, Runner]]:
+    remaining = iter(groups)
+    keys = [census.keys[group] for group in groups]
+    for shelf in grouped.shelves(keys, census.counts[ROWS, groups]):
+        for table, runner in shelf.tables():
+            yield next(remaining), table, runner
+        shelf.release()

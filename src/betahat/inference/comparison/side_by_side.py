@@ -1,0 +1,173 @@
+"""Models side by side, on the same rows."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from betahat.design.schema import Schema
+from betahat.design.tolerance import tolerances
+from betahat.engine.precise import precise_sums
+from betahat.engine.sums import MOST_SLICES, Sums
+from betahat.formula.terms import Formula
+from betahat.inference.comparison.change import Change, change, own_pool
+from betahat.inference.submodels import Pool, submodel
+from betahat.language import msg, msg_n
+from betahat.lazy import cached_property
+from betahat.model.fitting import Fitted, fit_table, resolved, schema_for
+from betahat.model.influence import Press, press
+from betahat.model.settings import Settings
+from betahat.passes.learning import with_decimals
+from betahat.passes.runner import Runner
+from betahat.problems import BetahatError, Finding, note, warning
+from betahat.table.base import Batch, Table
+
+__all__ = ["Change", "Comparison", "change", "change_on_rows", "compare_models", "submodel"]
+
+_MANY_LOST = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    models: tuple[Fitted, ...]
+    changes: tuple[Change, ...]  # each model against the one before it
+    rows_alone: tuple[int, ...]  # that each model could have used by itself
+
+    @property
+    def rows(self) -> int:
+        return self.models[0].fit.tally.used
+
+    @property
+    def rows_lost(self) -> int:
+        """By the model that gives up most for the rows to be shared."""
+        return max(self.rows_alone) - self.rows
+
+    @property
+    def same_response(self) -> bool:
+        return len({model.fit.design.formula.response for model in self.models}) == 1
+
+    @property
+    def in_blocks(self) -> bool:
+        """Whether each model only adds terms to the one before it, or only removes some."""
+        return all(own_pool(a.fit, b.fit) is not None for a, b in pairwise(self.models))
+
+    def lowest(self, criterion: str) -> int | None:
+        """The place of the model with the least "aic" or "bic", where they can be ranked."""
+        values = np.array([getattr(model.fit, criterion) for model in self.models])
+        if not self.same_response or len(values) < 2 or np.isnan(values).any():
+            return None
+        return int(np.argmax(values <= values.min() + 1e-9 + 1e-13 * abs(values.min())))
+
+    @cached_property
+    def presses(self) -> tuple[Press, ...]:
+        """A pass over the residuals for each model."""
+        return tuple(press(model.fit, model.sample) for model in self.models)
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return (*self._about_rows(), *self._about_pairs())
+
+    def _about_rows(self) -> Iterator[Finding]:
+        if self.rows_lost:
+            yield (warning if self.rows_lost > _MANY_LOST * max(self.rows_alone) else note)(
+                "rows_dropped",
+                msg_n(
+                    "All the models use the same {rows:count} rows. That costs {count:count} row, "
+                    "which model {model} could have used by itself.",
+                    "All the models use the same {rows:count} rows. That costs {count:count} rows, "
+                    "which model {model} could have used by itself.",
+                    self.rows_lost,
+                    rows=self.rows,
+                    model=self.rows_alone.index(max(self.rows_alone)) + 1,
+                ),
+            )
+
+    def _about_pairs(self) -> Iterator[Finding]:
+        if not self.same_response:
+            yield warning(
+                "comparison",
+                msg(
+                    "The models have different responses, so their R², s, AIC and BIC are on "
+                    "different scales and cannot rank them. Compare their residual plots instead."
+                ),
+            )
+        for at, (pair, step) in enumerate(zip(pairwise(self.models), self.changes, strict=True), 1):
+            numbers = {"first": at, "second": at + 1}
+            if len({model.fit.design.formula.response for model in pair}) > 1:
+                continue
+            if not step.nested:
+                sentence = msg(
+                    "Models {first} and {second} are not nested: neither lies within the other, so "
+                    "there is no F test. Compare them by AIC, BIC or predicted R².",
+                    **numbers,
+                )
+            elif not step.test.df_num:
+                sentence = msg(
+                    "Models {first} and {second} are the same model written in two ways.", **numbers
+                )
+            elif np.isnan(step.test.f):
+                sentence = msg(
+                    "Models {first} and {second} cannot be tested: the larger fits perfectly, or "
+                    "its robust covariance is singular.",
+                    **numbers,
+                )
+            else:
+                continue
+            yield note("comparison", sentence)
+
+
+def compare_models(
+    table: Table, formulas: Sequence[Formula], settings: Settings, runner: Runner
+) -> Comparison:
+    settings = resolved(settings, table.names)
+    schemas = [schema_for(table, formula, settings) for formula in formulas]
+    shared = [column for schema in schemas for column in schema.columns]
+    models = []
+    for formula in formulas:
+        try:
+            models.append(fit_table(table, formula, settings, runner=runner, also=shared))
+        except BetahatError as error:
+            about = msg("{formula} cannot be fitted to the shared rows.", formula=formula.text)
+            raise type(error)(about, *error.sentences, remedies=error.remedies) from error
+    changes = tuple(change_on_rows(*pair) for pair in pairwise(models))
+    return Comparison(tuple(models), changes, _rows_alone(models[0], schemas))
+
+
+def change_on_rows(first: Fitted, second: Fitted) -> Change:
+    """`change`, going over the rows where the formulas alone do not show how the models nest."""
+    one, other = first.fit, second.fit
+    if one.design.formula.response != other.design.formula.response:
+        return Change()
+    return change(one, other, own_pool(one, other) or _joint_pool(first, second))
+
+
+def _joint_pool(first: Fitted, second: Fitted) -> Pool:
+    one, other = first.fit.design, second.fit.design
+    # A variable may come first in one formula and second in the other.
+    terms = {frozenset(term): term for term in (*one.formula.terms, *other.formula.terms)}
+    joint = replace(
+        other,
+        formula=replace(other.formula.with_terms(terms.values()), intercept=True),
+        factors={**one.factors, **other.factors},
+        learned={**one.learned, **other.learned},
+    )
+    design = with_decimals(replace(second.sample, design=joint))
+    sums = second.sample.reduce(lambda b: precise_sums(design.block(b), MOST_SLICES), Sums.merge)
+    return Pool(design, replace(sums, tolerance=tolerances(design)))
+
+
+def _rows_alone(model: Fitted, schemas: Sequence[Schema]) -> tuple[int, ...]:
+    sample, tally = model.sample, model.fit.tally
+    if not tally.incomplete:
+        return (tally.used,) * len(schemas)
+    work = partial(_usable, schemas=schemas)
+    counts = sample.runner.reduce(sample.table, sample.columns(), work, operator.add)
+    assert counts is not None
+    return tuple(counts.tolist())
+
+
+def _usable(batch: Batch, schemas: Sequence[Schema]) -> np.ndarray:
+    return np.array([schema.usable(batch)[1].used for schema in schemas])

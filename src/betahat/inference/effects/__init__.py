@@ -1,0 +1,1 @@
+"""Slopes, adjusted means and what products and powers mean."""

@@ -1,0 +1,120 @@
+"""The effect of one variable, and the columns that moderate it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from betahat.arrays import Floats
+from betahat.design.terms import CodedTerm
+from betahat.engine.paired import Paired
+from betahat.formula.nodes import Node
+from betahat.inference.effects import derivatives, reference_grid
+from betahat.inference.effects.predictors import Predictors
+from betahat.inference.effects.reference_grid import Points
+from betahat.lazy import cached_property
+from betahat.model.estimates import Estimates
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """A slope; for a factor, each level's difference from the reference."""
+
+    predictors: Predictors
+    variable: Node  # a column, or an expression outside of which its columns do not occur
+
+    @staticmethod
+    def on(predictors: Predictors, column: str) -> "Focus":
+        return Focus(predictors, Node("name", column))
+
+    @property
+    def column(self) -> str:
+        return self.variable.columns[0]
+
+    @property
+    def is_factor(self) -> bool:
+        return self.column in self.predictors.factors
+
+    @cached_property
+    def terms(self) -> list[CodedTerm]:
+        return [
+            term
+            for term in self.predictors.fit.design.terms
+            if any(self.column in variable.columns for variable in term.variables)
+        ]
+
+    @cached_property
+    def moderators(self) -> list[str]:
+        """Its own column is the first, where its line is a curve or it is a factor."""
+        if self.is_factor:
+            names = [n for term in self.terms for v in term.variables for n in v.columns]
+        else:
+            names = [
+                name
+                for term in self.terms
+                for name in derivatives.moderators(term.variables, self.variable)
+            ]
+        return sorted(dict.fromkeys(names), key=lambda name: name != self.column)
+
+    @property
+    def is_curved(self) -> bool:
+        return not self.is_factor and self.column in self.moderators
+
+    def is_linear_in(self, moderator: str) -> bool:
+        own = moderator in self.variable.columns
+        if own and self.variable.kind != "name":
+            return False
+        return all(
+            sum(derivatives.degree(variable, moderator) for variable in term.variables) <= 1 + own
+            for term in self.terms
+        )
+
+    def typical(self, moderator: str) -> Floats:
+        values = self.predictors.typical(moderator)
+        return values[1:] if self.is_factor and moderator == self.column else values
+
+    def weights(self, points: Points) -> Paired:
+        if not self.is_factor:
+            return reference_grid.of_terms(
+                self.predictors, self._filled(points), self.terms, self.variable
+            )
+        reference = reference_grid.of_terms(
+            self.predictors, points.fixing(self.column, 0), self.terms
+        )
+        return reference_grid.of_terms(self.predictors, points, self.terms) - reference
+
+    def _filled(self, points: Points) -> Points:
+        """The slope of a straight line is the same anywhere, so its own mean need not be known."""
+        known = self.column in points.columns or self.column in self.predictors.spreads
+        return points if known or self.is_curved else points.fixing(self.column, 1)
+
+    def at(self, points: Points) -> Estimates:
+        return reference_grid.estimate(self.predictors.fit, self.weights(points))
+
+    def intercepts(self, points: Points) -> Estimates:
+        """The height where a straight line's variable is zero, or a factor at its reference."""
+        predictors = self.predictors
+        if self.is_factor:
+            weights = reference_grid.heights(predictors, points.fixing(self.column, 0))
+        else:
+            points = self._filled(points)
+            x = reference_grid.evaluator(predictors, points, self.variable.columns).value(
+                self.variable
+            )
+            with np.errstate(all="ignore"):
+                weights = reference_grid.heights(predictors, points) - self.weights(points) * x
+        return reference_grid.estimate(predictors.fit, weights)
+
+
+def stands_alone(predictors: Predictors, expression: Node) -> bool:
+    """Whether the model uses the expression's columns only inside it."""
+
+    def alone(node: Node) -> bool:
+        if node == expression:
+            return True
+        return (
+            node.value not in expression.columns
+            if node.kind == "name"
+            else all(map(alone, node.parts))
+        )
+
+    return all(map(alone, predictors.fit.design.formula.variables))

@@ -1,0 +1,170 @@
+"""What a model's products and powers mean. This is never asked for, so it never refuses."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from betahat.arrays import Floats
+from betahat.formula.nodes import Node
+from betahat.inference.effects import reference_grid
+from betahat.inference.effects.derivatives import degree
+from betahat.inference.effects.focal_effect import Focus, stands_alone
+from betahat.inference.effects.johnson_neyman import Section
+from betahat.inference.effects.predictors import Chosen, Predictors
+from betahat.inference.effects.products import Product, is_written_product, judge_products
+from betahat.inference.effects.reference_grid import Held, Points
+from betahat.inference.effects.slopes import curves
+from betahat.model.estimates import Estimates, records, strict
+from betahat.model.fit import Fit
+from betahat.model.prediction.data_range import Reach
+from betahat.problems import DataError, Finding
+
+MOST_EXPLAINED = 3  # products, and as many curves
+_MOST_ROWS = 18
+_DRAWN = 41
+
+
+class Lines(NamedTuple):
+    """The predictions along a variable, a row of `y` for each of the points `at`."""
+
+    x: Floats
+    at: Points
+    y: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """A variable's effect at typical values of some of its moderators."""
+
+    focus: Focus
+    chosen: Chosen
+    points: Points
+    effects: Estimates
+    intercepts: Floats | None  # None for a curve, or where another predictor's mean is unknown
+    held: Held
+    curves: tuple[Section, ...]
+
+    @property
+    def others(self) -> Chosen:
+        return {name: v for name, v in self.chosen.items() if name != self.focus.column}
+
+    def lines(self) -> Lines | None:
+        """None where the variable's range or another predictor's mean is unknown."""
+        focus, predictors = self.focus, self.focus.predictors
+        with suppress(DataError):
+            if focus.is_factor:
+                x = predictors.typical(focus.column)
+            elif len(focus.variable.columns) == 1 and predictors.spread(focus.column).bounded:
+                spread = predictors.spread(focus.column)
+                x = np.linspace(spread.low, spread.high, _DRAWN)
+            else:
+                return None
+            weights = reference_grid.heights(
+                predictors, Points.crossing({focus.column: x, **self.others})
+            )
+            y = reference_grid.estimate(predictors.fit, weights).estimate.reshape(-1, len(x))
+            return Lines(x, Points.crossing(self.others), y) if np.isfinite(y).any() else None
+        return None
+
+    def to_dict(self) -> dict[str, Any]:
+        columns: dict[str, Any] = {"at": list(map(self.focus.predictors.plain_point, self.points))}
+        if self.intercepts is not None:
+            columns["intercept"] = self.intercepts
+        return {
+            "variable": self.focus.variable.label,
+            "effects": records(columns | self.effects.columns()),
+            "turning_points": [turn for curve in self.curves for turn in curve.turn_dicts()],
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions:
+    predictors: Predictors
+    products: tuple[Product, ...]
+    explained: tuple[tuple[Product, Profile | None], ...]  # None where it cannot be shown
+    powers: tuple[tuple[str, Profile | None], ...]
+    more_powers: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        profiles = {product.places: profile for product, profile in self.explained}
+        products = [
+            {
+                "term": product.name,
+                **product.test._asdict(),
+                "p_value": product.test.p_value,
+                "formula_without": product.without,
+                **(profile.to_dict() if (profile := profiles.get(product.places)) else {}),
+            }
+            for product in self.products
+        ]
+        powers = [profile.to_dict() for _, profile in self.powers if profile]
+        return {"interactions": strict(products), "powers": strict(powers)}
+
+
+def explain_interactions(fit: Fit, reach: Reach | None) -> Interactions:
+    predictors = Predictors(fit, reach)
+    products, findings = judge_products(fit)
+    clearest = sorted(products, key=lambda product: np.nan_to_num(product.test.p_value, nan=2))
+    explained = [
+        (product, _profile(_focus(predictors, product), product.columns))
+        for product in sorted(clearest[:MOST_EXPLAINED], key=lambda product: product.places)
+    ]
+    shown = {profile.focus.column for _, profile in explained if profile}
+    bent = (v.columns[0] for v in fit.design.formula.variables if _is_power(v))
+    names = [name for name in dict.fromkeys(bent) if name not in (*shown, *predictors.factors)]
+    powers = [
+        (name, _profile(Focus.on(predictors, name), [name])) for name in names[:MOST_EXPLAINED]
+    ]
+    return Interactions(
+        predictors,
+        tuple(products),
+        tuple(explained),
+        tuple(powers),
+        tuple(names[MOST_EXPLAINED:]),
+        tuple(findings),
+    )
+
+
+def _is_power(variable: Node) -> bool:
+    if len(variable.columns) > 1 or variable.is_factor_call:
+        return False
+    raised = any(node.kind == "power" and node.parts[0].columns for node in variable.walk())
+    return raised or 1 < degree(variable, variable.columns[0]) < math.inf
+
+
+def _focus(predictors: Predictors, product: Product) -> Focus:
+    """The first variable that has a line, as the formula writes it; failing that, the first."""
+    column = min(
+        product.columns, key=lambda name: (name in predictors.factors, predictors.is_discrete(name))
+    )
+    variable = next(v for v in product.terms[0].variables if column in v.columns)
+    whole = not (_is_power(variable) or is_written_product(variable) or variable.value == "poly")
+    if column not in predictors.factors and whole and stands_alone(predictors, variable):
+        return Focus(predictors, variable)
+    return Focus.on(predictors, column)
+
+
+def _profile(focus: Focus, columns: Sequence[str]) -> Profile | None:
+    predictors = focus.predictors
+    try:
+        chosen = {name: focus.typical(name) for name in focus.moderators if name in columns}
+        if math.prod(map(len, chosen.values())) > _MOST_ROWS:
+            return None
+        points = Points.crossing(chosen)
+        effects, turning = focus.at(points), curves(focus, chosen)
+    except DataError:
+        return None
+    intercepts, held = None, Held.of(predictors, points, focus.moderators)
+    if not focus.is_curved:
+        with suppress(DataError):
+            others = [name for name in predictors.names if name not in focus.variable.columns]
+            held, intercepts = (
+                Held.of(predictors, points, others),
+                focus.intercepts(points).estimate,
+            )
+    return Profile(focus, chosen, points, effects, intercepts, held, turning)

@@ -1,0 +1,131 @@
+"""Simple slopes: the effect of one variable at chosen values of its moderators."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from betahat.formula.parse import parse_expression
+from betahat.inference.effects import reference_grid
+from betahat.inference.effects.focal_effect import Focus, stands_alone
+from betahat.inference.effects.johnson_neyman import Section
+from betahat.inference.effects.pairs import Pairs
+from betahat.inference.effects.predictors import Chosen, Predictors
+from betahat.inference.effects.reference_grid import Points
+from betahat.language import msg
+from betahat.model.estimates import Estimates, records, strict
+from betahat.model.fit import Fit
+from betahat.model.prediction.data_range import Reach
+from betahat.problems import Finding, FormulaError, UsageError, warning
+
+MOST_SECTIONS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Slopes:
+    focus: Focus
+    points: Points
+    typical: tuple[str, ...]  # the moderators whose values were not given
+    estimates: Estimates
+    pairs: Pairs | None
+    moderator: str | None  # along which the Johnson-Neyman bounds are sought
+    regions: tuple[Section, ...]  # empty where they are too many, or cannot be had
+    curves: tuple[Section, ...]  # along the variable itself, for its turning points
+    findings: tuple[Finding, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        predictors = self.focus.predictors
+        at = list(map(predictors.plain_point, self.points))
+        regions = [section.region_dict() for section in self.regions]
+        result = {
+            "slopes": records({"at": at} | self.estimates.columns()),
+            "slope_differences": self.pairs.to_dicts(predictors) if self.pairs else [],
+            "johnson_neyman": regions[0]["bounds"] if len(regions) == 1 else None,
+            "johnson_neyman_regions": regions,
+            "turning_points": [turn for curve in self.curves for turn in curve.turn_dicts()],
+        }
+        return dict(strict(result))
+
+
+def simple_slopes(
+    fit: Fit, reach: Reach | None, name: str, at: Mapping[str, Sequence[object]]
+) -> Slopes:
+    """`name` is a column, or an expression in the formula such as log(x)."""
+    predictors = Predictors(fit, reach)
+    focus, given = _focus(predictors, name), predictors.read(at)
+    typical = tuple(column for column in focus.moderators if column not in given)
+    chosen = {c: given[c] if c in given else focus.typical(c) for c in focus.moderators} | given
+    if focus.is_factor:
+        # Differences are compared across the moderators, so the factor's own levels come last.
+        chosen[focus.column] = chosen.pop(focus.column)
+    points = Points.crossing(chosen)
+    weights = focus.weights(points)
+    estimates = reference_grid.estimate(fit, weights)
+    varied = [column for column, values in chosen.items() if len(values) > 1]
+    compared = [column for column in varied[:1] if column in focus.moderators]
+    moderator = _moderator(focus, varied)
+    return Slopes(
+        focus,
+        points,
+        typical,
+        estimates,
+        Pairs.of(predictors, points, weights, tuple(compared)),
+        moderator,
+        tuple(s for s in sections(focus, moderator, chosen) if s.is_testable) if moderator else (),
+        curves(focus, chosen),
+        (*predictors.extrapolations(given), *_inestimable(estimates)),
+    )
+
+
+def sections(focus: Focus, moderator: str, chosen: Chosen) -> list[Section]:
+    """One for each combination of the other moderators, unless those are too many."""
+    others = Points.crossing(
+        {c: v for c, v in chosen.items() if c != moderator and c in focus.moderators}
+    )
+    return [Section(focus, moderator, at) for at in others] if others.count <= MOST_SECTIONS else []
+
+
+def curves(focus: Focus, chosen: Chosen) -> tuple[Section, ...]:
+    if not focus.is_curved or focus.variable.kind != "name":
+        return ()
+    return tuple(s for s in sections(focus, focus.column, chosen) if s.is_solvable)
+
+
+def _moderator(focus: Focus, varied: Sequence[str]) -> str | None:
+    """One that takes several values before one fixed by --at, and another before the variable."""
+    numeric = [name for name in focus.moderators if not focus.predictors.is_discrete(name)]
+    return min(numeric, key=lambda name: (name not in varied, name == focus.column), default=None)
+
+
+def _focus(predictors: Predictors, name: str) -> Focus:
+    design = predictors.fit.design
+    if name.strip(" `") not in predictors.names:
+        with suppress(FormulaError):
+            typed = parse_expression(name)
+            numeric = [v for v in design.formula.variables if v not in design.factors]
+            known = any(typed in variable.walk() for variable in numeric)
+            if known and typed.columns and typed.kind != "name":
+                if typed.value == "poly" or not stands_alone(predictors, typed):
+                    raise UsageError(
+                        msg(
+                            "{term} cannot change while the rest of the model stays fixed. Ask for "
+                            "the slopes of {column}.",
+                            term=typed.label,
+                            column=typed.columns[0],
+                        )
+                    )
+                return Focus(predictors, typed)
+    return Focus.on(predictors, predictors.find(name))
+
+
+def _inestimable(estimates: Estimates) -> Iterator[Finding]:
+    if np.isnan(estimates.estimate).any():
+        yield warning(
+            "aliased",
+            msg(
+                "Some slopes cannot be estimated: they need an empty cell or an aliased term, or "
+                "the curve has no slope at that point."
+            ),
+        )

@@ -1,0 +1,92 @@
+"""Cross-validation of a whole selection: it is repeated without each fold, from sums alone."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from betahat.engine import wide
+from betahat.engine.sums import Sums
+from betahat.inference.selection.scope import Scope, Subset
+from betahat.inference.submodels import Pool
+from betahat.model.fit import Fit
+from betahat.model.fitting import Fitted
+from betahat.passes.folds import fold_sums
+from betahat.passes.summing import Summed
+
+MOST_FOLDS = 100
+
+
+@dataclass(frozen=True)
+class Validation:
+    folds: int
+    rmse: float  # the root of the weighted mean squared error on the rows held out
+    r_squared: float
+    chosen: Counter[int]  # for each term, by its place, the folds that selected it
+    blind: int  # folds whose model lacked a coefficient that the whole data can estimate
+    cluster: str | None
+
+    def to_dict(self, names: Sequence[str]) -> dict[str, Any]:
+        return {
+            "folds": self.folds,
+            "rmse": self.rmse,
+            "r_squared": self.r_squared,
+            "chosen": {name: self.chosen[at] for at, name in enumerate(names)},
+        }
+
+
+def cross_validate(
+    full: Fitted, final: Fit, choose: Callable[[Scope], Subset], folds: int, *, starts_full: bool
+) -> Validation | None:
+    """None where too few rows remain without a fold."""
+    fit, cluster = full.fit, full.settings.cluster
+    parts = fold_sums(
+        full.sample,
+        folds,
+        fit.sums.slices,
+        cluster=cluster,
+        whole_rows=fit.tally.fractional,
+    )
+    fewest = fit.n - max(part.tally.n for part in parts)
+    if fewest <= (fit.solution.rank if starts_full else final.solution.rank):
+        return None
+    whole, errors, chosen, blind = Scope.of(fit), [], Counter[int](), 0
+    for held, rest in zip(parts, _all_but_one(parts), strict=True):
+        assert held.sums is not None and rest.sums is not None
+        scope = Scope(
+            Pool(fit.design, replace(rest.sums, tolerance=fit.sums.tolerance)), rest.tally
+        )
+        members = choose(scope)
+        model = scope.fit(members)
+        errors.append(_error(model, Pool(fit.design, held.sums).sums_for(model.design)))
+        chosen.update(members)
+        if model.solution.aliased.any():
+            blind += model.solution.rank < whole.size(members).rank
+    error = float(wide.norm(np.array(errors)))
+    unexplained = (error / final.solution.residual_norm) ** 2 * final.unexplained
+    return Validation(len(parts), error / math.sqrt(fit.n), 1 - unexplained, chosen, blind, cluster)
+
+
+def _all_but_one(parts: list[Summed], others: Summed | None = None) -> Iterator[Summed]:
+    """By halves, since taking a fold away from the total could cancel."""
+    if len(parts) == 1:
+        assert others is not None
+        yield others
+        return
+    first, second = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+    for own, rest in ((first, second), (second, first)):
+        yield from _all_but_one(own, reduce(Summed.merge, [*rest, *filter(None, [others])]))
+
+
+def _error(model: Fit, held: Sums) -> float:
+    """The root of the model's squared errors on other rows."""
+    weights = np.zeros((held.width, 1))
+    weights[model.design.positions, 0] = [*-model.solution.coefficients, 1]
+    # A column of zeros has no units to weigh it by.
+    weights[np.diag(held.gram[0]) == 0] = 0
+    residual = held.combined(weights)
+    return math.ldexp(math.sqrt(abs(residual.gram[0, 0, 0])), int(residual.exponents[0]))

@@ -1,0 +1,40 @@
+"""The figures by which SPSS compares each model of a sequence with the others."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from betahat.inference.comparison.change import Change, change
+from betahat.inference.selection.stepwise import Rule
+from betahat.model.fit import Fit
+
+
+def changes(fits: Sequence[Fit]) -> list[Change]:
+    """The first model is set against none at all, and each other against the one before it."""
+    first = fits[0]
+    start = Change(True, first.r_squared, first.ss_model, first.overall)
+    return [start, *map(change, fits, fits[1:])]
+
+
+class Criteria(NamedTuple):
+    """As SPSS defines them: AIC and BIC leave out the constants, and do not count s."""
+
+    aic: float
+    amemiya: float
+    mallows: float
+    bic: float
+
+
+def criteria(fit: Fit, full: Fit) -> Criteria:
+    """Mallows' Cp takes its variance from `full`."""
+    n, rank, residual = fit.n, fit.solution.rank, fit.solution.residual_norm
+    aic, bic = (
+        math.nan if fit.perfect else float(Rule(criterion=name).score(residual, rank, n))
+        for name in ("aic", "bic")
+    )
+    mallows = math.nan if full.perfect else (residual / full.sigma) ** 2 + 2 * rank - n
+    return Criteria(aic, fit.unexplained * (n + rank) / (n - rank), mallows, bic)
+
+
+def mean_square(squares: float, df: float) -> float:
+    return squares / df if df else math.nan

@@ -1,0 +1,108 @@
+"""The new rows whose predictions are missing or doubtful, and what to say of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from betahat.arrays import Mask
+from betahat.design.factors import shown_value
+from betahat.language import Message, msg, msg_n
+from betahat.model.fit import Fit
+from betahat.model.prediction.data_range import Extent, Reach
+from betahat.problems import Finding, note, warning
+from betahat.table.base import Batch
+
+_ROWS_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Rows:
+    """How many rows something was seen in, and the first few."""
+
+    count: int = 0
+    first: tuple[int, ...] = ()
+
+    @staticmethod
+    def of(batch: Batch, where: Mask) -> "Rows":
+        return Rows(int(where.sum()), tuple(batch.row_numbers[where][:_ROWS_NAMED].tolist()))
+
+    def merge(self, later: "Rows") -> "Rows":
+        return Rows(self.count + later.count, (self.first + later.first)[:_ROWS_NAMED])
+
+    @property
+    def named(self) -> Message:
+        more = self.count - len(self.first)
+        rest = [msg("{count:count} more", count=more)] if more else []
+        return msg_n("row {rows}", "rows {rows}", self.count, rows=[*self.first, *rest])
+
+
+@dataclass
+class Cautions:
+    incomplete: Rows = field(default_factory=Rows)
+    unanswerable: Rows = field(default_factory=Rows)
+    outside: Rows = field(default_factory=Rows)
+    hidden: Rows = field(default_factory=Rows)
+    exceeded: Counter[str] = field(default_factory=Counter)  # rows beyond each column's range
+    farthest: float = 0.0  # the largest leverage among the hidden
+
+    def merge(self, later: "Cautions") -> "Cautions":
+        return Cautions(
+            self.incomplete.merge(later.incomplete),
+            self.unanswerable.merge(later.unanswerable),
+            self.outside.merge(later.outside),
+            self.hidden.merge(later.hidden),
+            self.exceeded + later.exceeded,
+            max(self.farthest, later.farthest),
+        )
+
+    def findings(self, fit: Fit, reach: Reach | None) -> Iterator[Finding]:
+        if self.unanswerable.count:
+            design, aliased = fit.design, np.flatnonzero(fit.solution.aliased)
+            yield warning(
+                "aliased",
+                msg(
+                    "There is no prediction for {rows}: it would depend on {terms}, which the "
+                    "fitted data cannot estimate. A simpler model, or data with such rows, can "
+                    "answer.",
+                    rows=self.unanswerable.named,
+                    terms=[design.names[j] for j in aliased],
+                ),
+            )
+        if reach is not None and self.outside.count:
+            yield warning(
+                "extrapolation",
+                msg(
+                    "The prediction is an extrapolation in {rows}, which goes beyond the fitted "
+                    "range of {ranges}. The intervals assume that the model still holds there.",
+                    rows=self.outside.named,
+                    ranges=[_range(fit, name, reach.extents[name]) for name in self.exceeded],
+                ),
+            )
+        if reach is not None and self.hidden.count:
+            yield warning(
+                "extrapolation",
+                msg(
+                    "The prediction is a hidden extrapolation in {rows}: each value is within its "
+                    "range, but their combination is unlike any fitted row (leverage up to "
+                    "{leverage:3g}, against at most {largest:3g} in the data). The intervals "
+                    "assume that the model still holds there.",
+                    rows=self.hidden.named,
+                    leverage=self.farthest,
+                    largest=reach.distance,
+                ),
+            )
+        if self.incomplete.count:
+            yield note(
+                "rows_dropped",
+                msg(
+                    "There is no prediction for {rows}, where a predictor is missing.",
+                    rows=self.incomplete.named,
+                ),
+            )
+
+
+def _range(fit: Fit, name: str, extent: Extent) -> Message:
+    ends = [shown_value(fit.design.schema[name], end) for end in (extent.low, extent.high)]
+    return msg("{column} ({low} to {high})", column=name, low=ends[0], high=ends[1])

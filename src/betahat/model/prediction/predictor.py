@@ -1,0 +1,228 @@
+"""Predictions for new rows, with their intervals and what the reader should know about them."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from betahat.arrays import Floats
+from betahat.design.evaluate import numbers
+from betahat.design.schema import Schema
+from betahat.engine import wide
+from betahat.language import msg
+from betahat.model.fit import Fit
+from betahat.model.prediction.cautions import Cautions, Rows
+from betahat.model.prediction.data_range import Reach, undo_of
+from betahat.passes.runner import map_pieces
+from betahat.problems import DataError, Finding, UsageError, note
+from betahat.table.base import Batch, Column, ReadOptions, Table
+from betahat.table.names import resolve
+from betahat.table.sources import open_table
+from betahat.table.values.cells import as_frame
+from betahat.table.values.dates import century_around
+
+_PIECE_CELLS = 200_000
+_DAYS_A_YEAR = 365.2425
+_ROUNDING = 1 + 1e-5  # the fit takes decimals as typed, and a prediction as float64 holds them
+
+
+class Predictor:
+    """Predicts batch by batch. `findings` tells of the rows predicted so far."""
+
+    def __init__(self, fit: Fit, reach: Reach | None, table: Table) -> None:
+        self.fit, self.reach, self.table = fit, reach, table
+        schema = fit.design.schema
+        self._spelling = {name: _find(name, table) for name in fit.design.formula.predictors}
+        self._weights = schema.weights if _has(schema.weights, table) else None
+        self._needed = schema.only(list(self._spelling))
+        if self._weights is not None:
+            self._spelling[self._weights] = resolve(self._weights, table.names)
+        self._columns = [
+            replace(_as_fitted(fit, reach, own), name=theirs)
+            for own, theirs in self._spelling.items()
+        ]
+        self._cautions = Cautions()
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        """The figures of each piece of the rows."""
+        rows = max(256, _PIECE_CELLS // self.fit.design.width)
+        for figures, cautions in map_pieces(self.table, self._columns, self._predict, rows):
+            self._cautions = self._cautions.merge(cautions)
+            yield figures
+
+    def collect(self, most: int | None = None) -> "Predictions":
+        """Goes through every row, for the findings, and keeps the first `most`."""
+        kept, total = [self._frame(np.empty((len(self.names), 0)))], 0
+        for piece in self:
+            if most is None or total < most:
+                kept.append(piece if most is None else piece[: most - total])
+            total += piece.height
+        figures = pl.concat(kept)
+        first = next(self.table.frames(), pl.DataFrame())
+        given = first.select(pl.selectors.by_name(*self._spelling.values(), require_all=False))
+        return Predictions(self.fit, given[: figures.height], figures, self.findings(), total)
+
+    def _frame(self, figures: Floats) -> pl.DataFrame:
+        frame = as_frame(dict(zip(self.names, figures, strict=True)))
+        return frame.with_columns(frame["extrapolation"].cast(pl.Boolean))
+
+    @property
+    def names(self) -> list[str]:
+        names = ["estimate", "std_error", "ci_low", "ci_high", "pi_low", "pi_high"]
+        names += ["extrapolation", "leverage"]
+        if undo_of(self.fit.design) is not None:
+            names += ["median", "mean", "median_ci_low", "median_ci_high"]
+            names += ["response_pi_low", "response_pi_high"]
+        return names
+
+    def _predict(self, read: Batch) -> tuple[pl.DataFrame, Cautions]:
+        whole = Batch(read.rows, {own: read.columns[its] for own, its in self._spelling.items()})
+        keep, _ = self._needed.usable(whole)
+        keep = np.ones(len(whole), bool) if keep is None else keep
+        cautions = Cautions(incomplete=Rows.of(whole, ~keep))
+        figures = np.full((len(self.names), len(whole)), np.nan)
+        if keep.any():
+            with np.errstate(over="ignore", invalid="ignore"):
+                usable = slice(None) if keep.all() else keep
+                figures[:, usable] = self._figures(whole.take(usable), cautions)
+        figures[np.isinf(figures)] = np.nan
+        return self._frame(figures), cautions
+
+    def _figures(self, batch: Batch, cautions: Cautions) -> list[Floats]:
+        fit = self.fit
+        values, q, estimable = fit.locate(replace(fit.design, decimals={}).matrix(batch))
+        cautions.unanswerable = Rows.of(batch, ~estimable)
+        mean = fit.estimates(values, q, estimable)
+        margin = mean.t_critical * np.hypot(
+            mean.std_error, fit.sigma / np.sqrt(self._precision(batch))
+        )
+        low, high = mean.estimate - margin, mean.estimate + margin
+        leverage = np.where(estimable, np.square(wide.norm(q, axis=0)), np.nan)
+        figures = [mean.estimate, mean.std_error, mean.ci_low, mean.ci_high, low, high]
+        figures += [self._extrapolation(batch, leverage, cautions), leverage]
+        undo = undo_of(fit.design)
+        if undo is not None:
+            smeared = undo.mean(mean.estimate, self.reach.smearing if self.reach else np.nan)
+            figures += [undo.median(mean.estimate), smeared]
+            figures += map(undo.median, (mean.ci_low, mean.ci_high, low, high))
+        return figures
+
+    def _precision(self, batch: Batch) -> Floats | float:
+        if self._weights is None:
+            return 1.0
+        # A row without a usable weight still has a mean, but no variance of its own.
+        usable, _ = Schema((self.fit.design.schema[self._weights],), self._weights).usable(batch)
+        return np.where(True if usable is None else usable, numbers(batch, self._weights), np.nan)
+
+    def _extrapolation(self, batch: Batch, leverage: Floats, cautions: Cautions) -> Floats:
+        answered = ~np.isnan(leverage)
+        if self.reach is None:
+            return np.full(len(batch), np.nan)
+        outside = np.zeros(len(batch), bool)
+        for name, extent in self.reach.extents.items():
+            values = numbers(batch, name)
+            beyond = ((values < extent.low) | (values > extent.high)) & answered
+            cautions.exceeded += Counter({name: int(beyond.sum())})
+            outside |= beyond
+        hidden = (leverage > self.reach.distance * _ROUNDING) & ~outside
+        cautions.outside, cautions.hidden = Rows.of(batch, outside), Rows.of(batch, hidden)
+        cautions.farthest = leverage[hidden].max(initial=0)
+        return np.where(answered, outside | hidden, np.nan)
+
+    def findings(self) -> tuple[Finding, ...]:
+        return (
+            *self._cautions.findings(self.fit, self.reach),
+            *self._notes(),
+            *self.table.findings(self._columns),
+        )
+
+    def _notes(self) -> Iterator[Finding]:
+        if self.reach is None:
+            yield note(
+                "extrapolation",
+                msg("The fitted rows are not at hand, so extrapolation cannot be judged."),
+            )
+        weights = self.fit.design.schema.weights
+        if weights is not None:
+            yield note(
+                "heteroscedasticity",
+                msg(
+                    "A prediction interval takes the new row's variance as s² over its {column}.",
+                    column=weights,
+                )
+                if self._weights
+                else msg(
+                    "The new rows have no {column}, so their prediction intervals are for a "
+                    "weight of 1. Give that column to have each row's own.",
+                    column=weights,
+                ),
+            )
+        if self.fit.covariance.robust:
+            yield note(
+                "heteroscedasticity",
+                msg(
+                    "The confidence intervals use the robust errors, but a prediction interval "
+                    "still assumes that a new row is independent and has the average variance."
+                ),
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """The first few predictions, or all of them, held for a report."""
+
+    fit: Fit
+    given: pl.DataFrame  # the new rows' predictors, as they were written
+    figures: pl.DataFrame
+    findings: tuple[Finding, ...]
+    total: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"predictions": self.figures.to_dicts()}
+
+
+def predict_at(fit: Fit, reach: Reach | None, at: Mapping[str, Sequence[object]]) -> Predictions:
+    return Predictor(fit, reach, point(fit, at)).collect()
+
+
+def point(
+    fit: Fit, at: Mapping[str, Sequence[object]], options: ReadOptions | None = None
+) -> Table:
+    """The one new row that --at describes."""
+    known = [*fit.design.formula.predictors, *filter(None, [fit.design.schema.weights])]
+    names = [resolve(name, known) for name in at]
+    if any(len(values) != 1 for values in at.values()) or len(set(names)) < len(names):
+        raise UsageError(
+            msg("A prediction takes one --at for each predictor. For several rows, use a file.")
+        )
+    return open_table(
+        dict(zip(names, map(list, at.values()), strict=True)), options or ReadOptions()
+    )
+
+
+def _as_fitted(fit: Fit, reach: Reach | None, name: str) -> Column:
+    """Where the fit set no century, a year of two digits is the one nearest its own dates."""
+    column = fit.design.as_fitted(name)
+    extent = reach.extents.get(name) if reach else None
+    if column.kind != "date" or column.reading.latest_year or extent is None:
+        return column
+    first, last = (int(1970 + days / _DAYS_A_YEAR) for days in (extent.low, extent.high))
+    return replace(column, reading=replace(column.reading, latest_year=century_around(first, last)))
+
+
+def _has(name: str | None, table: Table) -> bool:
+    try:
+        return name is not None and resolve(name, table.names) is not None
+    except DataError:
+        return False
+
+
+def _find(name: str, table: Table) -> str:
+    try:
+        return resolve(name, table.names)
+    except DataError as error:
+        needed = msg("The new rows must give a value for {column}.", column=name)
+        raise DataError(needed, *error.sentences) from None

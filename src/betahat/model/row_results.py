@@ -1,0 +1,64 @@
+"""Every input row with its fitted value, residual and measures of influence."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from betahat.arrays import Floats, Ints
+from betahat.model.fit import Fit
+from betahat.model.fitting import Fitted
+from betahat.model.influence import Influence
+from betahat.model.joining import beside
+from betahat.passes.residuals import Residuals
+from betahat.passes.runner import map_pieces
+from betahat.table.base import Batch
+from betahat.table.values.cells import as_frame
+from betahat.table.writing.originals import IN_MEMORY, Rows, originals
+
+MEASURES = ("leverage", "std_residual", "student_residual", "cooks_d", "dffits", "covratio")
+_PIECE_CELLS = 300_000
+
+
+def result_names(terms: Iterable[str]) -> list[str]:
+    return ["fitted", "residual", *MEASURES, *(f"dfbetas_{name}" for name in terms)]
+
+
+def piece_rows(results: int) -> int:
+    return max(512, _PIECE_CELLS // results)
+
+
+def result_frame(names: list[str], rows: Ints, values: Floats) -> pl.DataFrame:
+    return as_frame({"row": rows, **dict(zip(names, values, strict=True))})
+
+
+def fitted_rows(fitted: Fitted, extension: str = IN_MEMORY) -> Rows:
+    """Return the rows for a file of that extension. A dropped row keeps its place, with nulls."""
+    names, sample = result_names(fitted.fit.design.names), fitted.sample
+    frames = (result_frame(names, *piece) for piece in row_results(fitted))
+    return beside(originals(sample.table, sample.columns(), extension), frames)
+
+
+def row_results(fitted: Fitted) -> Iterator[tuple[Ints, Floats]]:
+    """The numbers of some rows, and what `result_names` names for each."""
+    fit, sample = fitted.fit, fitted.sample
+    sample.verify()
+    count = len(result_names(fit.design.names))
+    return map_pieces(
+        sample.table, sample.columns(), partial(_results, fit, count), piece_rows(count)
+    )
+
+
+def _results(fit: Fit, count: int, batch: Batch) -> tuple[Ints, Floats]:
+    keep, tally = fit.design.schema.usable(batch)
+    values = np.full((count, len(batch)), np.nan)
+    if tally.used:
+        piece = Residuals.of(batch if keep is None else batch.take(keep), fit.design, fit.solution)
+        influence = Influence(fit, piece)
+        residual = np.where(piece.fits_itself, 0, piece.residual)
+        measures = [getattr(influence, name) for name in MEASURES]
+        found = np.vstack([piece.y - residual, residual, *measures, influence.dfbetas])
+        values[:, slice(None) if keep is None else keep] = found
+    values[np.isinf(values)] = np.nan
+    return batch.row_numbers, values

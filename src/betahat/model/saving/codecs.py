@@ -1,0 +1,213 @@
+"""The parts of a saved file, to JSON's values and back.
+
+The keys of each record are written out here, so that renaming a field cannot change the format.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from betahat.design.design import Design
+from betahat.design.factors import Factor
+from betahat.design.polynomials import Recurrence
+from betahat.design.schema import Schema, Tally
+from betahat.engine.decimals import Decimals
+from betahat.engine.sums import Origin, Sums
+from betahat.formula.parse import parse_expression
+from betahat.formula.terms import Formula
+from betahat.model.covariance import Covariance
+from betahat.model.prediction.data_range import Extent, Reach
+from betahat.table.base import Column, Reading
+
+T = TypeVar("T")
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+@dataclass(frozen=True)
+class Codec(Generic[T]):
+    """Turns one kind of value into JSON's values, and back."""
+
+    write: Callable[[T], Any] = _same
+    read: Callable[[Any], T] = _tuples
+
+
+def optional(codec: Codec[T]) -> Codec[T | None]:
+    return Codec(
+        lambda value: None if value is None else codec.write(value),
+        lambda stored: None if stored is None else codec.read(stored),
+    )
+
+
+def by_name(codec: Codec[T]) -> Codec[Mapping[str, T]]:
+    return Codec(
+        lambda values: {name: codec.write(value) for name, value in values.items()},
+        lambda stored: {name: codec.read(value) for name, value in stored.items()},
+    )
+
+
+def _listed(codec: Codec[T]) -> Codec[tuple[T, ...]]:
+    return Codec(
+        lambda values: list(map(codec.write, values)), lambda stored: tuple(map(codec.read, stored))
+    )
+
+
+def _record(build: Callable[..., T], keys: Mapping[str, str], **codecs: Codec[Any]) -> Codec[T]:
+    """`keys` maps each key in the file to its field. `codecs` has the fields that are not plain."""
+    parts = [(key, field, codecs.get(field, Codec())) for key, field in keys.items()]
+    return Codec(
+        lambda value: {key: codec.write(getattr(value, field)) for key, field, codec in parts},
+        lambda stored: build(**{field: codec.read(stored[key]) for key, field, codec in parts}),
+    )
+
+
+_FLOATS = Codec[Any](read=lambda stored: np.array(stored, float))
+
+TALLY = _record(
+    Tally,
+    {
+        "used": "used",
+        "n": "n",
+        "incomplete": "incomplete",
+        "missing": "missing",
+        "weightless": "weightless",
+        "log_weights": "log_weights",
+        "fractional": "fractional",
+        "excluded": "excluded",
+    },
+    missing=Codec(read=Counter),
+)
+SUMS = _record(
+    Sums,
+    {
+        "rows": "rows",
+        "gram": "gram",
+        "exponents": "exponents",
+        "noise": "noise",
+        "slices": "slices",
+        "origin": "origin",
+        "tolerance": "tolerance",
+    },
+    gram=_FLOATS,
+    exponents=Codec(read=lambda stored: np.array(stored, np.intp)),
+    noise=_FLOATS,
+    origin=optional(
+        _record(Origin, {"shift": "shift", "offset": "offset"}, shift=_FLOATS, offset=_FLOATS)
+    ),
+    tolerance=optional(_FLOATS),
+)
+COVARIANCE = _record(
+    Covariance,
+    {
+        "df": "df",
+        "kind": "kind",
+        "middle": "middle",
+        "blind": "blind",
+        "blind_rows": "blind_rows",
+        "column": "column",
+        "clusters": "clusters",
+        "lags": "lags",
+    },
+    middle=optional(_FLOATS),
+    blind=optional(_FLOATS),
+)
+_EXTENT = _record(
+    Extent, {"low": "low", "high": "high", "count": "count", "mean": "mean", "spread": "spread"}
+)
+REACH = _record(
+    Reach,
+    {"extents": "extents", "distance": "distance", "smearing": "smearing"},
+    extents=by_name(_EXTENT),
+    smearing=Codec(read=lambda stored: np.nan if stored is None else stored),
+)
+DECIMALS = _record(Decimals, {"largest": "largest", "places": "places"})
+_READING = _record(
+    Reading,
+    {
+        "missing": "missing",
+        "not_missing": "not_missing",
+        "flags": "flags",
+        "na": "na",
+        "decimal": "decimal",
+        "decimal_is_firm": "firm",
+        "unit": "unit",
+        "clock": "clock",
+        "date_order": "date_order",
+        "latest_year": "latest_year",
+        "any_case": "any_case",
+        "literal": "literal",
+    },
+)
+_COLUMN = _record(
+    Column,
+    {
+        "name": "name",
+        "kind": "kind",
+        "label": "label",
+        "levels": "levels",
+        "value_labels": "value_labels",
+        "categorical": "categorical",
+        "single_precision": "single_precision",
+        "hours": "hours",
+        "numerals": "numerals",
+        "spellings": "spellings",
+        "reading": "reading",
+    },
+    reading=_READING,
+)
+_SCHEMA = _record(
+    Schema,
+    {
+        "columns": "columns",
+        "weights": "weights",
+        "frequency": "frequency",
+        "own_frequency": "own_frequency",
+        "exclude": "exclude",
+    },
+    columns=_listed(_COLUMN),
+)
+_FACTOR = _record(Factor, {"column": "column", "levels": "levels", "values": "values"})
+_LEARNED = by_name(_record(Recurrence, {"norms": "norms", "centres": "centres"}))
+
+
+def _write_design(design: Design) -> dict[str, Any]:
+    formula = design.formula
+    return {
+        "formula": formula.text,
+        "response": formula.response.text,
+        "terms": [[variable.text for variable in term] for term in formula.terms],
+        "intercept": formula.intercept,
+        "schema": _SCHEMA.write(design.schema),
+        "factors": [[node.text, _FACTOR.write(factor)] for node, factor in design.factors.items()],
+        "learned": _LEARNED.write(design.learned),
+    }
+
+
+def _read_design(stored: dict[str, Any]) -> Design:
+    terms = tuple(tuple(map(parse_expression, term)) for term in stored["terms"])
+    response = parse_expression(stored["response"])
+    return Design(
+        Formula(response, terms, stored["intercept"], stored["formula"]),
+        _SCHEMA.read(stored["schema"]),
+        {parse_expression(text): _FACTOR.read(factor) for text, factor in stored["factors"]},
+        _LEARNED.read(stored["learned"]),
+    )
+
+
+DESIGN = Codec(_write_design, _read_design)
+
+
+def upgrade_from_format_1(content: dict[str, Any]) -> None:
+    """Add what format 2 records of each column, so that new rows are read as they then were."""
+    reading = _READING.write(Reading(latest_year=2068, literal=True))
+    for column in content["design"]["schema"]["columns"]:
+        column.update(hours=False, numerals="", spellings=[], reading=reading)

@@ -1,0 +1,1 @@
+"""The commands that define and transform data."""

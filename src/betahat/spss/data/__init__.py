@@ -1,0 +1,1 @@
+"""SPSS's active data set."""

@@ -1,0 +1,133 @@
+"""Running a REGRESSION: an equation for each split group and each dependent variable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from betahat.analysis import Analysis, Questions
+from betahat.arrays import Ints
+from betahat.formula.nodes import Node
+from betahat.formula.terms import Formula
+from betahat.language import msg
+from betahat.lazy import cached_property
+from betahat.model.fitting import Fitted
+from betahat.problems import DataError, Finding, warning
+from betahat.spss.data.dataset import Dataset
+from betahat.spss.regression.cases import Base, base_fit, groups
+from betahat.spss.regression.methods import Builder, Model, terms
+from betahat.spss.regression.request import Method, Request
+from betahat.spss.syntax.statements import SyntaxFileError
+from betahat.spss.syntax.tokens import Value
+
+# The split variables, each with this group's value; None is system-missing.
+Group = tuple[tuple[str, Value | None], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Unfitted:
+    """A split group that cannot be fitted does not stop the others."""
+
+    request: Request
+    data: Dataset
+    group: Group
+    error: DataError
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    request: Request
+    data: Dataset
+    group: Group
+    base: Base
+    models: Sequence[Model]  # one for each step, after the empty one
+    ends: Sequence[int]  # where each block ends among them
+    brief: bool
+
+    def fitted(self, model: Model) -> Fitted:
+        full = self.base.fitted
+        return replace(full, fit=model.fit, sample=replace(full.sample, design=model.fit.design))
+
+    @cached_property
+    def analyses(self) -> list[Analysis]:
+        return list(map(self._analysis, self.models))
+
+    def _analysis(self, model: Model) -> Analysis:
+        questions = Questions(brief=self.brief)
+        remarks = (*self.base.remarks, *_remarks(model, self.request))
+        if self.base.bivariate is not None:
+            return Analysis(model.fit, None, questions, None, remarks)
+        return Analysis.of(self.fitted(model), questions, remarks)
+
+
+def _remarks(model: Model, request: Request) -> list[Finding]:
+    found = []
+    if barred := [name for name in model.barred if name not in model.names]:
+        found.append(
+            warning(
+                "aliased",
+                msg(
+                    "As in SPSS, the tolerance of {limit:data} kept out {names}: the other "
+                    "predictors leave too little of their own. Remove or centre some, or lower "
+                    "the limit with /CRITERIA=TOLERANCE(1E-12).",
+                    limit=request.criteria.tolerance,
+                    names=list(dict.fromkeys(barred)),
+                ),
+            )
+        )
+    if model.selected:
+        found.append(
+            warning(
+                "selection",
+                msg(
+                    "These terms were chosen by looking at the same rows, so the p-values are too "
+                    "small, the intervals too narrow and R² too high. Confirm the model on new "
+                    "data."
+                ),
+            )
+        )
+    return found
+
+
+def run_regression(data: Dataset, request: Request, *, brief: bool) -> list[Equation | Unfitted]:
+    assert request.dependent is not None
+    order = request.variables and data.listed(request.variables)
+    responses = data.listed(request.dependent)
+    # PSPP's VARIABLES lists only the predictors, and has no METHOD.
+    others = [name for name in order or () if name not in responses]
+    blocks = [
+        (method.kind, [data.listed(names, order or None) for names in method.lists] or [others])
+        for method in request.methods or [Method("ENTER", ())]
+    ]
+    blocks = [
+        (kind, [[name for name in names if name not in responses] for names in lists])
+        for kind, lists in blocks
+    ]
+    predictors = list(dict.fromkeys(n for _, lists in blocks for names in lists for n in names))
+    if not predictors:
+        raise SyntaxFileError(msg("Name the predictors, as in /METHOD=ENTER a b."))
+    variables = list(dict.fromkeys([*responses, *others, *predictors]))
+    found: list[Equation | Unfitted] = []
+    for places in groups(data):
+        group = _group(data, places)
+        for response in responses:
+            formula = Formula(Node("name", response), tuple(terms(predictors)), not request.origin)
+            try:
+                base = base_fit(data, places, request, formula, variables)
+            except DataError as error:
+                found.append(Unfitted(request, data, group, error))
+                continue
+            builder = Builder(base.fitted.fit, request.criteria)
+            models, ends = [builder.start()], []
+            for kind, lists in blocks:
+                models += builder.block(models[-1], kind, lists)
+                ends.append(len(models) - 1)
+            found.append(Equation(request, data, group, base, models, ends, brief))
+    failures = [equation for equation in found if isinstance(equation, Unfitted)]
+    if len(failures) == len(found) or (failures and not data.split):
+        raise failures[0].error
+    return found
+
+
+def _group(data: Dataset, places: Ints) -> Group:
+    first = data.take(places[:1])
+    values = [(name, first.raw(name)[0].item()) for name in data.split]
+    return tuple((name, None if value != value else value) for name, value in values)

@@ -1,0 +1,169 @@
+"""The models that a sequence of /METHOD subcommands leads through."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from betahat.document.spss.contents import Move
+from betahat.document.spss.models import forced_move
+from betahat.document.spss.parts import listed
+from betahat.formula.nodes import Node
+from betahat.formula.terms import Term
+from betahat.inference.comparison.side_by_side import change, submodel
+from betahat.inference.selection.excluded import entry_order
+from betahat.inference.selection.scope import Scope
+from betahat.inference.selection.stepwise import Rule, walk
+from betahat.language import Message, Text, msg
+from betahat.lazy import cached_property
+from betahat.model.distributions import FTest
+from betahat.model.fit import Fit
+from betahat.spss.regression.request import Criteria
+from betahat.spss.syntax.statements import SyntaxFileError
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    fit: Fit
+    move: Move | None = None  # None for the empty model from which all start
+    selected: bool = False  # some step on the way here was chosen by the data
+    barred: tuple[str, ...] = ()  # asked for, but kept out by the tolerance
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.fit.design.formula.predictors)
+
+
+def terms(names: Sequence[str]) -> list[Term]:
+    return [(Node("name", name),) for name in names]
+
+
+@dataclass(frozen=True, eq=False)
+class Builder:
+    full: Fit
+    criteria: Criteria
+
+    def start(self) -> Model:
+        return Model(submodel(self.full, ()))
+
+    def block(self, model: Model, kind: str, lists: Sequence[Sequence[str]]) -> list[Model]:
+        """A model for each step, which may be none."""
+        names = list(dict.fromkeys(name for names in lists for name in names))
+        if kind == "ENTER":
+            return [self._enter(model, names)]
+        if kind == "REMOVE":
+            return [self._remove(model, names)]
+        if kind == "TEST":
+            return [self._test(self._enter(model, names), lists)]
+        if kind == "BACKWARD" and not set(names) & set(model.names):
+            model = self._enter(model, names)
+            return [model, *self._search(model, kind, names)]
+        return list(self._search(model, kind, names))
+
+    def _labels(self, names: Sequence[str]) -> list[Text]:
+        return [self.full.design.schema[name].label or name for name in names]
+
+    def _then(self, model: Model, names: Sequence[str], move: Move) -> Model:
+        whole = tuple(names) == self.full.design.formula.predictors
+        fit = self.full if whole else submodel(self.full, terms(names))
+        return replace(model, fit=fit, move=move)
+
+    def _admitted(self, model: Model, offered: Sequence[str]) -> list[str]:
+        """Those that pass the tolerance, in their order of entry."""
+        design = self.full.design
+        names = dict(enumerate(design.formula.predictors, design.intercept))
+        place = {name: j for j, name in names.items()}
+        present, waiting = ([place[name] for name in each] for each in (model.names, offered))
+        return [names[j] for j in entry_order(self.full, present, waiting, self.criteria.tolerance)]
+
+    def _enter(self, model: Model, names: Sequence[str]) -> Model:
+        offered = [name for name in names if name not in model.names]
+        order = self._admitted(model, offered)
+        barred = [name for name in offered if name not in order]
+        move = forced_move(self._labels(order), [], complete=not barred)
+        entered = self._then(model, [*model.names, *(n for n in offered if n in order)], move)
+        return replace(entered, barred=(*model.barred, *barred))
+
+    def _remove(self, model: Model, names: Sequence[str]) -> Model:
+        leaving = [name for name in names if name in model.names]
+        move = Move(
+            [], self._labels(leaving), msg("Remove"), msg("All requested variables removed.")
+        )
+        return self._then(model, [name for name in model.names if name not in leaving], move)
+
+    def _test(self, model: Model, lists: Sequence[Sequence[str]]) -> Model:
+        assert model.move is not None
+        subsets = [
+            (self._labels(names), change(self._remove(model, names).fit, model.fit))
+            for names in lists
+        ]
+        return replace(model, move=replace(model.move, method=msg("Test"), subsets=subsets))
+
+    def _search(self, model: Model, kind: str, names: Sequence[str]) -> Iterator[Model]:
+        """One step at a time, since the tolerance and F criteria change with each."""
+        criteria, method = self.criteria, self._described(kind)
+        if kind == "STEPWISE" and self._cycles(model.fit.df_resid):
+            raise SyntaxFileError(
+                msg(
+                    "Entry must be harder than removal. Make PIN less than POUT, or "
+                    "FIN more than FOUT."
+                )
+            )
+        for _ in range(int(criteria.maxsteps or len(names) * (1 + (kind == "STEPWISE")))):
+            if kind != "FORWARD" and (name := self._weakest(model, names)):
+                left = [other for other in model.names if other != name]
+                model = self._then(model, left, Move([], self._labels([name]), method))
+            elif kind != "BACKWARD" and (name := self._strongest(model, names)):
+                model = self._then(
+                    model, [*model.names, name], Move(self._labels([name]), [], method)
+                )
+            else:
+                return
+            yield (model := replace(model, selected=True))
+
+    def _limits(self, df: float) -> tuple[float, float]:
+        """The criteria as probabilities."""
+        own = self.criteria
+        return (
+            own.pin if own.fin is None else max(FTest(own.fin, 1, df).p_value, 1e-300),
+            own.pout if own.fout is None else max(FTest(own.fout, 1, df).p_value, 1e-300),
+        )
+
+    def _cycles(self, df: float) -> bool:
+        enter, remove = self._limits(df)
+        return enter > remove
+
+    def _weakest(self, model: Model, names: Sequence[str]) -> str | None:
+        limit = self._limits(model.fit.df_resid)[1]
+        return self._step(model, names, Rule("backward", "p", remove=limit))
+
+    def _strongest(self, model: Model, names: Sequence[str]) -> str | None:
+        rule = Rule("forward", "p", enter=self._limits(max(model.fit.df_resid - 1, 1))[0])
+        while (name := self._step(model, names, rule)) and not self._admitted(model, [name]):
+            names = [other for other in names if other != name]
+        return name
+
+    def _step(self, model: Model, names: Sequence[str], rule: Rule) -> str | None:
+        present, movable = (self._scope.subset(terms(each)) for each in (model.names, names))
+        path = walk(self._scope, rule, present, movable, most_steps=1)
+        return next((step.term[0].value for step in path.steps if step.term), None)
+
+    @cached_property
+    def _scope(self) -> Scope:
+        return Scope.of(self.full)
+
+    def _described(self, kind: str) -> Message:
+        own = self.criteria
+        enter = (
+            msg("Probability-of-F-to-enter <= {limit:.3f}", limit=own.pin)
+            if own.fin is None
+            else msg("F-to-enter >= {limit:3f}", limit=own.fin)
+        )
+        remove = (
+            msg("Probability-of-F-to-remove >= {limit:.3f}", limit=own.pout)
+            if own.fout is None
+            else msg("F-to-remove <= {limit:3f}", limit=own.fout)
+        )
+        if kind == "STEPWISE":
+            return msg("Stepwise (Criteria: {rules})", rules=listed([enter, remove]))
+        if kind == "FORWARD":
+            return msg("Forward (Criterion: {rule})", rule=enter)
+        return msg("Backward (Criterion: {rule})", rule=remove)

@@ -1,0 +1,1 @@
+"""Cutting a syntax file into commands and words."""

@@ -1,0 +1,129 @@
+"""A Dask DataFrame as a table. Each partition is read where it lies, like any other frame."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Any
+
+import polars as pl
+from dask.delayed import delayed
+
+from betahat.problems import BetahatError, Finding
+from betahat.table import remarks
+from betahat.table.base import Batch, Column, Noticed, ReadOptions, Table
+from betahat.table.formats.data_frames import open_object
+from betahat.table.reader import Reader
+from betahat.table.values.conventions import Convention
+from betahat.table.values.keys import Spellings, ranked
+
+
+class DaskTable(Table):
+    def __init__(self, frame: Any, options: ReadOptions, compute: Callable[[Any], Any]) -> None:
+        self._parts, self._options, self._compute = frame.to_delayed(), options, compute
+        self._empty = open_object(frame._meta, options)
+        self.names = self._empty.names
+        surveys = compute(delayed(list)([delayed(_survey)(part, options) for part in self._parts]))
+        *self._starts, self.height = accumulate((height for height, _ in surveys), initial=0)
+        self._guesses = [guesses for _, guesses in surveys]
+        self._noticed: Noticed = {}
+
+    def column(self, name: str) -> Column:
+        """As the first partition that has any value of it reads it."""
+        guess = next((found[name] for found in self._guesses if name in found), None)
+        if isinstance(guess, BetahatError):
+            raise guess
+        return guess or self._empty.column(name)
+
+    def column_as_factor(self, name: str) -> Column:
+        column = self.column(name)
+        as_text = replace(column, kind="text", hours=False)
+        if column.hours or column.kind != "number":
+            return as_text if column.hours else column
+        numerals = self._spellings(column).numerals
+        return replace(as_text, numerals=numerals) if numerals else column
+
+    def column_as_order(self, name: str) -> Column:
+        column = self.column(name).as_numbers()
+        watch = self._noticed.get(column)
+        if column.kind != "number" or column.hours or (watch and watch.whole and not watch.inexact):
+            return column
+        tables = (_reader(self._compute(part), self._options) for part in self._parts)
+        lots = (block.cells[name] for table in tables for block in table.blocks([name], {}))
+        return ranked(column, self._spellings(column), lots, column.reading.decimal or ".")
+
+    def _spellings(self, column: Column) -> Spellings:
+        work = partial(_spellings, column=column, options=self._options)
+        seen = self._compute(delayed(list)([delayed(work)(part) for part in self._parts]))
+        return reduce(Spellings.merge, seen, Spellings())
+
+    def lazy_pieces(self) -> list[Any]:
+        piece = partial(_Partition, options=self._options)
+        return [delayed(piece)(*pair) for pair in zip(self._parts, self._starts, strict=True)]
+
+    def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
+        """Brings the rows here, a partition at a time: for per-row results and for sorting."""
+        for piece in self._fetched():
+            yield from piece.batches(columns)
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        for piece in self._fetched():
+            yield from piece.frames()
+
+    def _fetched(self) -> Iterator[Table]:
+        for part, start in zip(self._parts, self._starts, strict=True):
+            yield _Partition(self._compute(part), start, self._options)
+
+    def sample(self, columns: Sequence[Column], rows: int) -> None:
+        """None, so that no rows travel."""
+
+    def noticed(self) -> Noticed:
+        return self._noticed
+
+    def take_note(self, noticed: Noticed) -> None:
+        self._noticed = noticed | self._noticed
+
+    def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
+        watches = (self._noticed[column] for column in columns if column in self._noticed)
+        found = [finding for watch in watches for finding in watch.findings(self._options)]
+        return (*(note for c in columns for note in remarks.about(c, Convention())), *found)
+
+
+class _Partition(Table):
+    def __init__(self, frame: Any, start: int, options: ReadOptions) -> None:
+        self._table, self._start = open_object(frame, options), start
+        self.names = self._table.names
+
+    def column(self, name: str) -> Column:
+        return self._table.column(name)
+
+    def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
+        for batch in self._table.batches(columns):
+            yield replace(batch, rows=batch.row_numbers + self._start)
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        return self._table.frames()
+
+    def noticed(self) -> Noticed:
+        return self._table.noticed()
+
+
+def _reader(frame: Any, options: ReadOptions) -> Reader:
+    table = open_object(frame, options)
+    assert isinstance(table, Reader)
+    return table
+
+
+def _spellings(frame: Any, column: Column, options: ReadOptions) -> Spellings:
+    return _reader(frame, options).spellings(column)
+
+
+def _survey(frame: Any, options: ReadOptions) -> tuple[int, dict[str, Column | BetahatError]]:
+    table, guesses = open_object(frame, options), dict[str, Column | BetahatError]()
+    for name, present in zip(table.names, frame.notna().any(), strict=True):
+        try:
+            if present:
+                guesses[name] = table.column(name)
+        except BetahatError as error:
+            guesses[name] = error
+    return len(frame), guesses

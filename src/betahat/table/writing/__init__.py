@@ -1,0 +1,1 @@
+"""Writing rows of results beside the input's own columns."""

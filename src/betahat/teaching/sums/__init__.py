@@ -1,0 +1,1 @@
+"""A fit from sums or correlations that were typed, without the rows."""
