@@ -1,7 +1,9 @@
 import os
+import re
 import subprocess
 import sys
 import zipfile
+from collections import Counter
 
 from hatchling.builders.wheel import WheelBuilder
 from support import ROOT
@@ -25,3 +27,9 @@ def test_the_wheel_is_whole_and_runs_away_from_the_checkout(tmp_path):
         check=True,
     )
     assert "2,600" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_no_two_classes_share_a_name():
+    sources = (path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py"))
+    names = Counter(name for text in sources for name in re.findall(r"(?m)^class (\w+)", text))
+    assert [name for name, count in names.items() if count > 1] == []

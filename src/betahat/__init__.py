@@ -40,10 +40,10 @@ __all__ = [
 # Loaded on first use, so that `betahat --help` needs no numeric library.
 _HOMES = {
     "api.accumulator": ["Accumulator"],
-    "api.fitting": ["fit", "fit_arrays", "load", "read"],
+    "api.entry_points": ["fit", "fit_arrays", "load", "read"],
     "api.models": ["compare", "fit_by", "select"],
     "api.regression": ["Regression"],
-    "api.teaching": ["from_sums"],
+    "api.sums": ["from_sums"],
     "spss": ["run_syntax"],
 }
 

@@ -12,8 +12,8 @@ from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.findings import fit_findings
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
-from betahat.model.prediction.data_range import Reach, measure_reach
+from betahat.model.fitting import FitWithRows
+from betahat.model.prediction.data_range import DataRange, measure_reach
 from betahat.model.prediction.predictor import Predictions, predict_at
 from betahat.model.standardised import bends
 from betahat.model.summary import summary
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from betahat.inference.effects.slopes import Slopes
     from betahat.inference.tests.anova import Anova
     from betahat.inference.tests.hypotheses import Hypotheses
-    from betahat.model.saving.model_file import Saved
+    from betahat.model.saving.model_file import SavedModel
     from betahat.teaching.marking import Marking
     from betahat.teaching.working import Working
 
@@ -70,19 +70,21 @@ class Questions:
 @dataclass(frozen=True, eq=False)
 class Analysis:
     fit: Fit
-    fitted: Fitted | None = None  # None without rows: a saved model, or a fit from sums
+    fitted: FitWithRows | None = None  # None without rows: a saved model, or a fit from sums
     questions: Questions = field(default_factory=Questions)
-    known_reach: Reach | None = None
+    known_reach: DataRange | None = None
     remarks: tuple[Finding, ...] = ()  # from whatever made the fit, such as a selection
 
     @staticmethod
-    def of(fitted: Fitted, questions: Questions, remarks: Sequence[Finding] = ()) -> "Analysis":
+    def of(
+        fitted: FitWithRows, questions: Questions, remarks: Sequence[Finding] = ()
+    ) -> "Analysis":
         sample = fitted.sample
         reading = sample.table.findings(sample.design.schema.columns)
         return Analysis(fitted.fit, fitted, questions, None, (*reading, *remarks))
 
     @staticmethod
-    def of_saved(saved: "Saved") -> "Analysis":
+    def of_saved(saved: "SavedModel") -> "Analysis":
         remarks = [
             warning(
                 code,
@@ -94,7 +96,7 @@ class Analysis:
             )
             for code in saved.warnings
         ]
-        return Analysis(saved.fit, None, Questions(), saved.reach, tuple(remarks))
+        return Analysis(saved.fit, None, Questions(), saved.data_range, tuple(remarks))
 
     def asked(self, questions: Questions) -> "Analysis":
         """The same fit with other questions, keeping the passes already made."""
@@ -110,7 +112,7 @@ class Analysis:
     def source(self) -> Source:
         return Source() if self.fitted is None else self.fitted.sample.table.source
 
-    def with_rows(self) -> Fitted:
+    def with_rows(self) -> FitWithRows:
         if self.fitted is None:
             raise DataError(
                 msg(
@@ -121,24 +123,24 @@ class Analysis:
         return self.fitted
 
     @cached_property
-    def _measured_reach(self) -> Reach:
+    def _measured_reach(self) -> DataRange:
         return measure_reach(self.fit, self.with_rows().sample)
 
     @property
-    def reach(self) -> Reach | None:
+    def data_range(self) -> DataRange | None:
         """None where the rows are unknown, or have changed: predictions then say so."""
         try:
             return self.known_reach if self.fitted is None else self._measured_reach
         except DataChangedError:
             return None
 
-    def saved(self) -> "Saved":
-        from betahat.model.saving.model_file import Saved
+    def saved(self) -> "SavedModel":
+        from betahat.model.saving.model_file import SavedModel
 
-        reach = self.known_reach if self.fitted is None else self._measured_reach
+        data_range = self.known_reach if self.fitted is None else self._measured_reach
         found = self.diagnosis.findings if self.diagnosis else () if self.fitted else self.remarks
         codes = (finding.code for finding in found if finding.severity == "warning")
-        return Saved(self.fit, reach, tuple(dict.fromkeys(codes)))
+        return SavedModel(self.fit, data_range, tuple(dict.fromkeys(codes)))
 
     @cached_property
     def diagnosis(self) -> "Diagnosis | None":
@@ -180,7 +182,7 @@ class Analysis:
             return None
         from betahat.inference.effects.interactions import explain_interactions
 
-        return explain_interactions(self.fit, None if self.questions.brief else self.reach)
+        return explain_interactions(self.fit, None if self.questions.brief else self.data_range)
 
     @cached_property
     def slopes(self) -> "Slopes | None":
@@ -188,7 +190,7 @@ class Analysis:
             return None
         from betahat.inference.effects.slopes import simple_slopes
 
-        return simple_slopes(self.fit, self.reach, self.questions.slopes, self.questions.at)
+        return simple_slopes(self.fit, self.data_range, self.questions.slopes, self.questions.at)
 
     @cached_property
     def means(self) -> "Means | None":
@@ -196,14 +198,14 @@ class Analysis:
             return None
         from betahat.inference.effects.means import adjusted_means
 
-        return adjusted_means(self.fit, self.reach, self.questions.means, self.questions.at)
+        return adjusted_means(self.fit, self.data_range, self.questions.means, self.questions.at)
 
     @cached_property
     def prediction(self) -> Predictions | None:
         asked = self.questions
         if not asked.at or asked.slopes is not None or asked.means is not None:
             return None
-        return predict_at(self.fit, self.reach, asked.at)
+        return predict_at(self.fit, self.data_range, asked.at)
 
     @cached_property
     def working(self) -> "Working | None":

@@ -9,7 +9,7 @@ from betahat.analysis import Analysis
 from betahat.api.entry_points import fit_arrays
 from betahat.api.regression import Regression
 from betahat.arrays import Floats
-from betahat.engine.block import Block
+from betahat.engine.block import ModelRows
 from betahat.engine.precise import precise_sums
 from betahat.engine.solution import Solution
 from betahat.engine.solve import solve
@@ -84,7 +84,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
     def _solution(self, X: Floats, y: Floats, weights: Floats | None) -> Solution:
         """Where there is nothing to infer, scikit-learn still expects coefficients."""
         used = slice(None) if weights is None else weights > 0
-        block = Block(
+        block = ModelRows(
             X[used].T.astype(np.float64), y[used], {}, None if weights is None else weights[used]
         )
         sums = precise_sums(block, MOST_SLICES)

@@ -58,14 +58,14 @@ def test_stopping_midway_keeps_the_earlier_file(name, ending, folder, tmp_path):
     script = f"""
 import os, signal
 from betahat.cli.main import main
-from betahat.table import write
+from betahat.table.writing import rows as write
 signal.signal(signal.SIGINT, signal.default_int_handler)
 whole = write.write_rows
 def stopped(frames):
     yield next(frames)
     os.kill(os.getpid(), {ending:d})
     yield from frames
-write.write_rows = lambda rows, *rest: whole(write.Rows(stopped(rows.frames)), *rest)
+write.write_rows = lambda rows, *rest: whole(write.OutputRows(stopped(rows.frames)), *rest)
 main()
 """
     command = ["fit", folder / "data.csv", "y ~ x", "--brief", "--rows", target, "--lang", "en"]

@@ -16,7 +16,7 @@ from betahat.files import ROW_EXTENSIONS
 from betahat.table.formats.globs import matching
 from betahat.table.writing import rows as write
 from betahat.table.writing import xlsx
-from betahat.table.writing.originals import Rows
+from betahat.table.writing.originals import OutputRows
 
 FORMULA = "cost ~ age + hours"
 FIT = ("fit", "data.csv", FORMULA, "--brief")
@@ -138,7 +138,7 @@ def test_an_accumulator_is_not_saved_over_its_rows():
 def test_a_glob_leaves_out_earlier_results(extension):
     data = pl.read_csv("data.csv")
     Path("in").mkdir()
-    write.write_rows(Rows([data]), f"in/data{extension}", bh.read(data).source)
+    write.write_rows(OutputRows([data]), f"in/data{extension}", bh.read(data).source)
     pattern, rows = f"in/*{extension}", f"in/a_rows{extension}"
     for _ in range(2):
         fit = run_json("fit", pattern, FORMULA, "--brief", "--rows", rows, "--save", "m.json")

@@ -9,7 +9,7 @@ from summation import ORDERS
 
 import betahat as bh
 from betahat.engine import precise, wide
-from betahat.engine.block import Block
+from betahat.engine.block import ModelRows
 from betahat.engine.solve import solve
 from betahat.engine.sums import FAST, MOST_SLICES
 
@@ -69,7 +69,7 @@ def test_decimals_that_dummies_add_up_to_are_aliased(levels):
 
 
 def test_a_constant_is_aliased_after_very_many_merges():
-    block = Block(np.full((1, 3), 0.1), np.array([0.3, 0.7, 3.3]), weights=np.full(3, 0.7))
+    block = ModelRows(np.full((1, 3), 0.1), np.array([0.3, 0.7, 3.3]), weights=np.full(3, 0.7))
     sums = one = precise.precise_sums(block, MOST_SLICES)
     for _ in range(4999):
         sums = sums.merge(one)
@@ -152,7 +152,9 @@ def as_fractions(values):
 @pytest.mark.parametrize("slices", [3, MOST_SLICES])
 def test_precise_sums_are_the_same_to_the_bit_in_any_order(slices, monkeypatch):
     data = made(9000)
-    block = Block(data["x", "c", "a"].to_numpy().T, data["y"].to_numpy(), {}, data["w"].to_numpy())
+    block = ModelRows(
+        data["x", "c", "a"].to_numpy().T, data["y"].to_numpy(), {}, data["w"].to_numpy()
+    )
     usual = precise.precise_sums(block, slices).gram
     for order in ORDERS.values():
         monkeypatch.setattr(precise, "cross", order.cross)

@@ -5,7 +5,7 @@ from made_up import mixed
 from support import reference, run, run_json
 
 import betahat as bh
-from betahat.document.figures import Figure, Line, Rule
+from betahat.document.figures import Figure, Line, ReferenceLine
 from betahat.document.layout import Layout
 
 DATA = mixed()
@@ -132,7 +132,9 @@ def test_the_johnson_neyman_plot_marks_a_bound_outside_the_data():
     data = DATA.with_columns(y=pl.col("y") + pl.col("z") * (pl.col("x") + 3))
     fit = bh.fit("y ~ z * x + g * x", data, slopes="z", at={"x": 3})
     (panel,) = figures(fit)["johnson-neyman"].panels
-    marked = [layer for layer in panel.layers if isinstance(layer, Rule) and layer.x is not None]
+    marked = [
+        layer for layer in panel.layers if isinstance(layer, ReferenceLine) and layer.x is not None
+    ]
     bounds = [bound for bound in fit.to_dict()["johnson_neyman"] if bound > -3]
     assert [rule.x for rule in marked] == bounds
     assert "outside the data" in str(marked[0].label)

@@ -9,9 +9,9 @@ from support import EXAMPLES, reference, reference_json, run, run_json
 
 import betahat as bh
 from betahat.inference.selection.best_subsets import best_subsets
-from betahat.inference.selection.moves import Projected
+from betahat.inference.selection.moves import UpdatedModel
 from betahat.inference.selection.scope import Scope
-from betahat.inference.selection.stepwise import Rule
+from betahat.inference.selection.stepwise import SelectionRule
 from betahat.table import in_memory
 
 RENTS = EXAMPLES / "rents.csv"
@@ -107,7 +107,10 @@ def test_best_subsets_are_those_of_trying_them_all(seed):
     assert size == 10
     assert found.model.bic == pytest.approx(min(found.start["bic"], *found.steps["bic"]))
     short = best_subsets(
-        Scope.of(found.selection.full.fit), Rule("best", "bic"), frozenset(), every_size=False
+        Scope.of(found.selection.full.fit),
+        SelectionRule("best", "bic"),
+        frozenset(),
+        every_size=False,
     )
     assert short.terms == found.selection.path.terms
 
@@ -125,7 +128,7 @@ def test_searches_hold_with_factors_products_and_aliases(formula):
     for terms in found.steps["terms"].to_list():
         assert "one" not in terms and not {"x0", "x1", "I(x0 + x1)"} <= set(terms)
 
-    rng, here = np.random.default_rng(0), Projected.of(scope.sketch, allowed[-1])
+    rng, here = np.random.default_rng(0), UpdatedModel.of(scope.sketch, allowed[-1])
     for _ in range(40):
         moves = [term for term in places if here.members ^ {term} in allowed]
         residuals, ranks = here.after(moves)

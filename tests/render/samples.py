@@ -109,7 +109,7 @@ def scatter(n=40, x_label="Fitted value", seed=1, scale=1.0):
     points = f.Points(x, y, [msg("Row {row}", row=row) for row in rows], notable, rows)
     grid = np.linspace(x.min(), x.max(), 30)
     smooth = f.Line(grid, np.sin(grid / scale) * scale)
-    return f.Panel(x_label, "Residual", [f.Rule(y=0), points, smooth])
+    return f.Panel(x_label, "Residual", [f.ReferenceLine(y=0), points, smooth])
 
 
 def crowded(seed=1):
@@ -136,7 +136,7 @@ def figures():
         f.Points(x, x + rng.normal(0, 0.2, 25), label="Urban"),
         f.Points(x, x + rng.normal(0, 0.2, 25), label="Rural", series=2),
         f.Line(x, x, "Overall", None, dashed=True),
-        f.Rule(x=0.8, label="Critical value"),
+        f.ReferenceLine(x=0.8, label="Critical value"),
     ]
     estimates = np.array([0.43, -0.45, 0.1])
     terms = ["life", "Socioeconomic status of the household", "type[prof]"]
@@ -165,7 +165,7 @@ def figures():
             columns=2,
         ),
         figure("bands", f.Panel("life", "impair", bands)),
-        figure("intervals", f.Panel("Beta", "", [f.Rule(x=0), intervals])),
+        figure("intervals", f.Panel("Beta", "", [f.ReferenceLine(x=0), intervals])),
         figure("plane", plane),
         figure("pairs", *pairs, columns=3, matrix=True),
     ]

@@ -86,7 +86,7 @@ def test_degenerate_data_still_draw(values):
     x = np.array(values, float)
     names = ["a"] * len(x)
     layers = [f.Points(x, x, names, range(len(x))), f.Line(x, x), f.Band(x, x, x)]
-    layers += [f.Bars(np.arange(len(x) + 1.0), x), f.Rule(y=np.nan, label="r")]
+    layers += [f.Bars(np.arange(len(x) + 1.0), x), f.ReferenceLine(y=np.nan, label="r")]
     grid = np.meshgrid([0.0, 1], [0.0, 1])
     figure = samples.figure(
         "odd",

@@ -14,7 +14,7 @@ from betahat.table.base import Source
 from betahat.table.sources import open_table
 from betahat.table.values.codebook import Codebook, Definition
 from betahat.table.writing import rows as write
-from betahat.table.writing.originals import Rows
+from betahat.table.writing.originals import OutputRows
 
 FRAME = pl.DataFrame(
     {
@@ -29,19 +29,19 @@ PARTS = [FRAME[:1], FRAME[1:]]
 
 def test_csv_follows_the_input_and_runs_no_formula(tmp_path):
     source, stream = Source(separator=";", decimal=","), io.StringIO()
-    write.write_csv(Rows(PARTS), stream, source)
+    write.write_csv(OutputRows(PARTS), stream, source)
     assert list(csv.reader(stream.getvalue().splitlines(), delimiter=";")) == [
         ["'=name", "dfbetas_(Intercept)", "by", "day"],
         ["'=1+1", "0,30000000000000004", "1", "2024-01-31"],
         ["-5", "", "2", ""],
         ["Køge; DK", "-1,5", "", "2024-02-01"],
     ]
-    write.write_rows(Rows([FRAME]), tmp_path / "out.csv", source)
+    write.write_rows(OutputRows([FRAME]), tmp_path / "out.csv", source)
     assert (tmp_path / "out.csv").read_bytes() == stream.getvalue().encode("utf-8-sig")
 
 
 def test_workbook(tmp_path):
-    write.write_rows(Rows(PARTS), tmp_path / "out.XLSX", Source())
+    write.write_rows(OutputRows(PARTS), tmp_path / "out.XLSX", Source())
     with (tmp_path / "out.XLSX").open("rb") as file:
         sheet = openpyxl.load_workbook(file).active
     assert [cell.data_type for cell in sheet["A"]] == ["s"] * 4
@@ -52,7 +52,7 @@ def test_workbook(tmp_path):
 
 
 def test_parquet(tmp_path):
-    write.write_rows(Rows(iter(PARTS)), tmp_path / "out.parquet", Source())
+    write.write_rows(OutputRows(iter(PARTS)), tmp_path / "out.parquet", Source())
     assert pl.read_parquet(tmp_path / "out.parquet").equals(FRAME)
 
 
@@ -60,7 +60,7 @@ def test_sav(tmp_path):
     codebook = Codebook(
         [Definition(), Definition(), Definition(label="Køn", value_labels={1.0: "Mand"})]
     )
-    write.write_rows(Rows(PARTS, codebook), tmp_path / "out.sav", Source())
+    write.write_rows(OutputRows(PARTS, codebook), tmp_path / "out.sav", Source())
     frame, about = pyreadstat.read_sav(tmp_path / "out.sav", output_format="polars")
     assert frame.columns == ["name", "dfbetas_Intercept", "by_2", "day"]
     assert frame.row(0) == FRAME.row(0)
@@ -75,19 +75,19 @@ def test_a_refusal_midway_leaves_no_file(tmp_path, extension):
         raise DataError()
 
     with pytest.raises(DataError):
-        write.write_rows(Rows(frames()), tmp_path / f"out{extension}", Source())
+        write.write_rows(OutputRows(frames()), tmp_path / f"out{extension}", Source())
     assert not list(tmp_path.iterdir())
 
 
 def test_refusals(file, tmp_path):
     path = file("a\n1\n")
     with pytest.raises(WriteError, match="is an input"):
-        write.write_rows(Rows(PARTS), path, open_table(path).source)
+        write.write_rows(OutputRows(PARTS), path, open_table(path).source)
     with pytest.raises(WriteError, match=r"\.parquet"):
         write.check_extension("out.pdf")
     with pytest.raises(WriteError, match="at most"):
         write.write_rows(
-            Rows([pl.DataFrame({"a": range(1_048_576)})]), tmp_path / "o.xlsx", Source()
+            OutputRows([pl.DataFrame({"a": range(1_048_576)})]), tmp_path / "o.xlsx", Source()
         )
 
 
@@ -113,7 +113,7 @@ def test_parquet_gathers_small_pieces_and_keeps_their_types(tmp_path):
             "nothing": [None] * 3000,
         }
     )
-    write.write_rows(Rows(frame.iter_slices(7)), tmp_path / "out.parquet", Source())
+    write.write_rows(OutputRows(frame.iter_slices(7)), tmp_path / "out.parquet", Source())
     back = pl.read_parquet(tmp_path / "out.parquet")
     assert back.equals(frame) and back.schema == frame.schema
     assert pyarrow.parquet.read_metadata(tmp_path / "out.parquet").num_row_groups == 1

@@ -10,7 +10,7 @@ from betahat.api.regression import Regression
 from betahat.files import PathLike, check_json_target
 from betahat.formula.parse import parse_formula
 from betahat.language import msg
-from betahat.model.accumulation import Running
+from betahat.model.accumulation import RunningSums
 from betahat.model.fitting import formula_for, resolved, schema_for
 from betahat.model.saving.model_file import load_running, save_running
 from betahat.model.settings import Settings, check_level
@@ -29,7 +29,7 @@ class Accumulator:
         parse_formula(formula)
         self.formula = formula
         self._settings = Settings(weights=weights, frequency=frequency)
-        self._running: Running | None = None
+        self._running: RunningSums | None = None
         self._inputs: set[Path] = set()
 
     @property
@@ -64,7 +64,7 @@ class Accumulator:
         else:
             formula = formula_for(table, self.formula, self._settings)
             schema = schema_for(table, formula, resolved(self._settings, table.names))
-        return self._add(Running.of(table, formula, schema))
+        return self._add(RunningSums.of(table, formula, schema))
 
     def merge(self, other: "Accumulator") -> Self:
         """Add another accumulator's rows to this one, and return this one."""
@@ -81,7 +81,7 @@ class Accumulator:
         self._inputs |= other._inputs
         return self._add(other._running)
 
-    def _add(self, more: Running) -> Self:
+    def _add(self, more: RunningSums) -> Self:
         self._running = more if self._running is None else self._running.merge(more)
         return self
 
@@ -102,7 +102,7 @@ class Accumulator:
         return cls(formula.text, weights=schema.weights, frequency=schema.frequency)._add(running)
 
     @property
-    def _started(self) -> Running:
+    def _started(self) -> RunningSums:
         if self._running is None:
             raise DataError(msg("The accumulator has no rows yet. Add some with update."))
         return self._running

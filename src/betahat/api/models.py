@@ -62,11 +62,11 @@ def select(
     "aic" (the default) or "bic". By p, a term enters at 0.05 and leaves at 0.10.
     """
     from betahat.inference.selection.result import select_terms
-    from betahat.inference.selection.stepwise import Rule
+    from betahat.inference.selection.stepwise import SelectionRule
 
     chosen, text = Options.of(tidy(options, _WITHOUT_QUESTIONS)), _text(formula)
     given = {"method": method, "criterion": criterion, "enter": enter, "remove": remove}
-    rule = Rule(**tidy(given, tuple(given)))
+    rule = SelectionRule(**tidy(given, tuple(given)))
     if rule.criterion != "p" and (enter, remove) != (None, None):
         raise UsageError(msg("--enter and --remove are for --criterion p. Add it, or drop them."))
     forced = [force] if isinstance(force, str) else list(map(str, force or ()))

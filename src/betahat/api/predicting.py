@@ -17,7 +17,7 @@ from betahat.model.joining import beside
 from betahat.model.prediction.predictor import Predictions, Predictor
 from betahat.problems import warnings_first
 from betahat.table.names import resolve
-from betahat.table.writing.originals import Rows, originals
+from betahat.table.writing.originals import OutputRows, originals
 from betahat.table.writing.rows import check_extension, write_csv, write_rows
 
 
@@ -47,7 +47,7 @@ def stream_csv(predictor: Predictor, stream: TextIO) -> None:
     write_csv(_rows(predictor, ".csv"), stream, predictor.table.source)
 
 
-def _rows(predictor: Predictor, extension: str) -> Rows:
+def _rows(predictor: Predictor, extension: str) -> OutputRows:
     table, design = predictor.table, predictor.fit.design
     used = [
         replace(design.schema[name], name=resolve(name, table.names))

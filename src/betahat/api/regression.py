@@ -162,7 +162,7 @@ class Regression(Report):
         """The same in pieces, for more rows than memory."""
         fit = self.analysis.fit
         fit = fit if level is None else replace(fit, level=check_level(level))
-        return Predictor(fit, self.analysis.reach, self._new_rows(new, reading))
+        return Predictor(fit, self.analysis.data_range, self._new_rows(new, reading))
 
     def _new_rows(self, new: object, reading: Mapping[str, Any]) -> Table:
         listed = isinstance(new, list | tuple) and not any(isinstance(row, Mapping) for row in new)

@@ -14,7 +14,7 @@ from betahat.design.factors import Factor
 from betahat.design.polynomials import Recurrence
 from betahat.design.schema import Schema
 from betahat.design.terms import CodedTerm, code_terms, coefficient_names
-from betahat.engine.block import Block, Scatter
+from betahat.engine.block import ColumnTargets, ModelRows
 from betahat.engine.decimals import Decimals
 from betahat.engine.paired import Paired
 from betahat.formula.nodes import Node
@@ -93,7 +93,7 @@ class Design:
     def evaluator(self, batch: Batch) -> Evaluator:
         return Evaluator(batch, self.learned, self.decimals)
 
-    def block(self, batch: Batch) -> Block:
+    def block(self, batch: Batch) -> ModelRows:
         """The columns of rows that `Schema.clean` has passed."""
         evaluator = self.evaluator(batch)
         response = evaluator.value(self.formula.response)
@@ -104,7 +104,7 @@ class Design:
         block = self._block(self.evaluator(batch), Paired(np.zeros(len(batch))), None)
         return [part[self.positions[0] : -1] for part in block.matrix()]
 
-    def _block(self, evaluator: Evaluator, response: Paired, weights: Floats | None) -> Block:
+    def _block(self, evaluator: Evaluator, response: Paired, weights: Floats | None) -> ModelRows:
         batch = evaluator.batch
         whole = (
             batch.columns.whole(self._plain_names)
@@ -112,11 +112,11 @@ class Design:
             else None
         )
         if whole is not None and not self.decimals and response.low is None:
-            return Block(whole, response.high, {}, weights)
+            return ModelRows(whole, response.high, {}, weights)
         values = [column for term in self.terms for column in _numeric_columns(term, evaluator)]
         lows = {j: v.low for j, v in enumerate([*values, response], 1) if v.low is not None}
         scatter = self._scatter(batch) if self.factors else None
-        return Block([value.high for value in values], response.high, lows, weights, scatter)
+        return ModelRows([value.high for value in values], response.high, lows, weights, scatter)
 
     @cached_property
     def _plain_names(self) -> tuple[str, ...]:
@@ -124,7 +124,7 @@ class Design:
         plain = all(len(term) == 1 and term[0].kind == "name" for term in terms)
         return tuple(term[0].value for term in terms) if plain else ()
 
-    def _scatter(self, batch: Batch) -> Scatter:
+    def _scatter(self, batch: Batch) -> ColumnTargets:
         codes = {variable: factor.codes(batch) for variable, factor in self.factors.items()}
         cells, count = np.zeros(len(batch), np.intp), 1
         for variable, factor in self.factors.items():
@@ -134,7 +134,7 @@ class Design:
             cells = cells * len(factor.levels) + codes[variable]
             count *= len(factor.levels)
         targets = [to for term in self.terms for to in self._targets(term, codes)]
-        return Scatter(self.width, targets, cells)
+        return ColumnTargets(self.width, targets, cells)
 
     def _targets(self, term: CodedTerm, codes: Mapping[Node, Ints]) -> list[Ints | int]:
         """For each of the term's numeric columns, where in [1, X, y] it goes in each row."""

@@ -5,7 +5,7 @@ from itertools import product
 from typing import NamedTuple
 
 from betahat.design.design import Design
-from betahat.design.terms import Part
+from betahat.design.terms import TermVariable
 from betahat.formula.functions import whole_number
 from betahat.formula.nodes import Node
 
@@ -28,7 +28,7 @@ def monomials(design: Design) -> list[Monomial]:
     return found
 
 
-def _columns(part: Part) -> list[Counter[Atom]]:
+def _columns(part: TermVariable) -> list[Counter[Atom]]:
     if part.factor is not None:
         levels = range(not part.every_level, len(part.factor.levels))
         return [Counter({Atom(part.variable, k, dummy=True): 1}) for k in levels]

@@ -17,7 +17,7 @@ INTERCEPT = "(Intercept)"
 
 
 @dataclass(frozen=True)
-class Part:
+class TermVariable:
     """One variable of a term."""
 
     variable: Node
@@ -39,7 +39,7 @@ class Part:
 
 @dataclass(frozen=True)
 class CodedTerm:
-    parts: tuple[Part, ...]
+    parts: tuple[TermVariable, ...]
     start: int  # its first coefficient
 
     @property
@@ -76,9 +76,11 @@ def code_terms(
         own = frozenset(variable for variable in term if variable in factors)
         earlier = spanned.setdefault(frozenset(term) - own, [])
         parts = tuple(
-            Part(node, factors[node], every_level or not any(own - {node} <= e for e in earlier))
+            TermVariable(
+                node, factors[node], every_level or not any(own - {node} <= e for e in earlier)
+            )
             if node in own
-            else Part(node)
+            else TermVariable(node)
             for node in term
         )
         earlier.append(own)

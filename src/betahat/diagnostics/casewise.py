@@ -11,7 +11,7 @@ from betahat.arrays import Floats, Ints
 from betahat.diagnostics.checks.serial_correlation import SerialSums
 from betahat.engine import wide
 from betahat.lazy import cached_property
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.model.influence import Influence
 from betahat.passes.residuals import Residuals, over_residuals
 
@@ -94,7 +94,7 @@ SUMMARISED = tuple(MEASURES)[:12]
 SINGLE = tuple(MEASURES)[:16]
 
 
-class Summary(NamedTuple):
+class MeasureSummary(NamedTuple):
     """Of the values that are defined."""
 
     n: float = 0
@@ -104,20 +104,22 @@ class Summary(NamedTuple):
     spread: float = math.nan  # the root of the sum of squares about the mean
 
     @staticmethod
-    def of(values: Floats, counts: Floats) -> "Summary":
+    def of(values: Floats, counts: Floats) -> "MeasureSummary":
         known = np.isfinite(values)
         values, counts = values[known], counts[known]
         if not len(values):
-            return Summary()
+            return MeasureSummary()
         mean = float(np.average(values, weights=counts))
         spread = float(wide.norm((values - mean) * np.sqrt(counts)))
-        return Summary(float(counts.sum()), float(values.min()), float(values.max()), mean, spread)
+        return MeasureSummary(
+            float(counts.sum()), float(values.min()), float(values.max()), mean, spread
+        )
 
-    def merge(self, other: "Summary") -> "Summary":
+    def merge(self, other: "MeasureSummary") -> "MeasureSummary":
         if not (self.n and other.n):
             return self if self.n else other
         n, gap = self.n + other.n, other.mean - self.mean
-        return Summary(
+        return MeasureSummary(
             n,
             min(self.least, other.least),
             max(self.greatest, other.greatest),
@@ -139,7 +141,7 @@ class Listing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Picked:
+class ListedCases:
     """Cases in the order of their rows."""
 
     listing: Listing
@@ -148,53 +150,53 @@ class Picked:
     values: Floats  # measures by cases
 
     @staticmethod
-    def of(listing: Listing, measures: Measures) -> "Picked":
+    def of(listing: Listing, measures: Measures) -> "ListedCases":
         values = np.array([MEASURES[name](measures) for name in listing.measures])
         every = listing.cutoff is None
         beyond = np.flatnonzero(every | (np.abs(values[0]) > (listing.cutoff or 0)))
         rows = measures.piece.batch.row_numbers[beyond]
-        return Picked(listing, len(beyond), rows, values[:, beyond])._trimmed()
+        return ListedCases(listing, len(beyond), rows, values[:, beyond])._trimmed()
 
-    def merge(self, other: "Picked") -> "Picked":
+    def merge(self, other: "ListedCases") -> "ListedCases":
         rows, values = np.append(self.rows, other.rows), np.hstack([self.values, other.values])
-        return Picked(self.listing, self.count + other.count, rows, values)._trimmed()
+        return ListedCases(self.listing, self.count + other.count, rows, values)._trimmed()
 
     @property
     def largest_first(self) -> Ints:
         return np.argsort(-np.abs(self.values[0]), kind="stable")
 
-    def _trimmed(self) -> "Picked":
+    def _trimmed(self) -> "ListedCases":
         kept = np.sort(self.largest_first[: self.listing.most])
-        return Picked(self.listing, self.count, self.rows[kept], self.values[:, kept])
+        return ListedCases(self.listing, self.count, self.rows[kept], self.values[:, kept])
 
 
 @dataclass(frozen=True, eq=False)
 class Casewise:
-    summaries: Mapping[str, Summary]
-    picked: tuple[Picked, ...]  # one for each listing
+    summaries: Mapping[str, MeasureSummary]
+    picked: tuple[ListedCases, ...]  # one for each listing
 
     def merge(self, other: "Casewise") -> "Casewise":
         return Casewise(
             {name: own.merge(other.summaries[name]) for name, own in self.summaries.items()},
-            tuple(map(Picked.merge, self.picked, other.picked)),
+            tuple(map(ListedCases.merge, self.picked, other.picked)),
         )
 
 
-def casewise(fitted: Fitted, listings: Sequence[Listing] = (Listing(),)) -> Casewise:
+def casewise(fitted: FitWithRows, listings: Sequence[Listing] = (Listing(),)) -> Casewise:
     fit = fitted.fit
 
     def work(piece: Residuals) -> Casewise:
         measures = Measures(fit, piece)
         counts = np.ones(len(piece)) if piece.frequency is None else piece.frequency
         return Casewise(
-            {name: Summary.of(MEASURES[name](measures), counts) for name in SUMMARISED},
-            tuple(Picked.of(listing, measures) for listing in listings),
+            {name: MeasureSummary.of(MEASURES[name](measures), counts) for name in SUMMARISED},
+            tuple(ListedCases.of(listing, measures) for listing in listings),
         )
 
     return over_residuals(fitted.sample, fit.solution, work, Casewise.merge)
 
 
-def durbin_watson(fitted: Fitted) -> float:
+def durbin_watson(fitted: FitWithRows) -> float:
     """In the order of the rows, whether or not the fit was made from just those rows."""
     fit = fitted.fit
 

@@ -16,7 +16,7 @@ from betahat.diagnostics.verdict import Judge
 from betahat.lazy import cached_property
 from betahat.model.estimates import records, strict
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.model.influence import Influence, Press
 from betahat.passes.ordered import in_order
 from betahat.problems import Finding
@@ -30,7 +30,7 @@ MOST_CORRELATED = 100
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    fitted: Fitted
+    fitted: FitWithRows
     findings: tuple[Finding, ...]
     tests: Mapping[str, Statistic]
     press: Press
@@ -53,7 +53,7 @@ class Diagnosis:
         return dict(strict(own)) | _measures(self.fitted.fit)
 
 
-def diagnose(fitted: Fitted) -> Diagnosis:
+def diagnose(fitted: FitWithRows) -> Diagnosis:
     fit, time = fitted.fit, time_column(fitted)
     if fit.perfect:
         return Diagnosis(fitted, (), dict.fromkeys(TESTS, Statistic()), Press.of(fit, math.nan))

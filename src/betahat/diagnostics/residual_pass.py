@@ -6,9 +6,9 @@ import numpy as np
 
 from betahat.arrays import Floats, Ints
 from betahat.diagnostics.checks.heteroscedasticity import SizeSums, SquareSums
-from betahat.diagnostics.checks.normality import Shape
+from betahat.diagnostics.checks.normality import ResidualShape
 from betahat.diagnostics.checks.serial_correlation import SerialSums
-from betahat.diagnostics.residuals.augmented_fit import BendSums, Trial
+from betahat.diagnostics.residuals.augmented_fit import AugmentedFit, BendSums
 from betahat.diagnostics.residuals.extremes import Extremes, taken
 from betahat.diagnostics.residuals.probes import Probes, bends_of
 from betahat.model.fit import Fit
@@ -23,7 +23,7 @@ class Pattern:
     """What a curve or a wild row could distort, and so may be measured again without them."""
 
     sizes: SizeSums
-    shape: Shape
+    shape: ResidualShape
     serial: SerialSums
 
     @staticmethod
@@ -34,7 +34,7 @@ class Pattern:
             telling, own, r = taken(piece, places, columns=True), z[:, places], scaled[places]
         return Pattern(
             SizeSums.of(fit.design, telling, own, r / np.sqrt(1 - telling.leverage)),
-            Shape.of(fit, scaled, piece.frequency),
+            ResidualShape.of(fit, scaled, piece.frequency),
             SerialSums.of(fit, piece, scaled, time),
         )
 
@@ -47,7 +47,7 @@ class Pattern:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ResidualSums:
     pattern: Pattern
     bends: BendSums
     squares: SquareSums
@@ -55,8 +55,8 @@ class Evidence:
     press_shares: float
     lowest: Floats  # of each probe that may have a logarithm; the last is of the response
 
-    def merge(self, later: "Evidence") -> "Evidence":
-        return Evidence(
+    def merge(self, later: "ResidualSums") -> "ResidualSums":
+        return ResidualSums(
             self.pattern.merge(later.pattern),
             self.bends.merge(later.bends),
             self.squares.merge(later.squares),
@@ -66,13 +66,13 @@ class Evidence:
         )
 
 
-def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Evidence:
-    def work(piece: Residuals) -> Evidence:
+def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> ResidualSums:
+    def work(piece: Residuals) -> ResidualSums:
         influence, z = Influence(fit, piece), probes.standardised(piece)
         lowest = np.zeros(len(probes))
         lowest[probes.logged] = [piece.x[j].min() for j in probes.columns[probes.logged]]
         lowest[-1] = piece.y.min()
-        return Evidence(
+        return ResidualSums(
             Pattern.of(fit, piece, z, influence.scaled, time),
             BendSums.of(piece, bends_of(fit, probes, piece, z)),
             SquareSums.of(piece, influence.scaled),
@@ -81,11 +81,11 @@ def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Eviden
             lowest,
         )
 
-    return over_residuals(sample, fit.solution, work, Evidence.merge)
+    return over_residuals(sample, fit.solution, work, ResidualSums.merge)
 
 
 def gather_mended(
-    fit: Fit, sample: Sample, probes: Probes, time: str | None, mended: Trial, left_out: Ints
+    fit: Fit, sample: Sample, probes: Probes, time: str | None, mended: AugmentedFit, left_out: Ints
 ) -> Pattern | None:
     """The pattern in the residuals of a model with some bends more and some rows less."""
 

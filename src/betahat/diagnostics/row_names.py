@@ -6,11 +6,11 @@ from datetime import date, timedelta
 import numpy as np
 
 from betahat.language import Number, Text, msg
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.table.base import Column, Labels, Values
 
 
-def row_ids(fitted: Fitted, rows: Iterable[int]) -> dict[int, Text]:
+def row_ids(fitted: FitWithRows, rows: Iterable[int]) -> dict[int, Text]:
     """For those of the rows that have one. Only that column is read, and only as far as needed."""
     table, wanted = fitted.sample.table, np.array(sorted(set(rows)), np.intp)
     name = table.row_names if fitted.settings.id is None else fitted.settings.id
@@ -29,7 +29,7 @@ def row_ids(fitted: Fitted, rows: Iterable[int]) -> dict[int, Text]:
     return found
 
 
-def row_names(fitted: Fitted, rows: Iterable[int]) -> dict[int, Text]:
+def row_names(fitted: FitWithRows, rows: Iterable[int]) -> dict[int, Text]:
     """As a sentence names them: "row 7", or "minister (row 7)"."""
     rows = list(rows)
     ids = row_ids(fitted, rows)

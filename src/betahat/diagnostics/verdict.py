@@ -18,43 +18,43 @@ from betahat.diagnostics.checks import (
     unusual_rows,
 )
 from betahat.diagnostics.checks.durbin_watson import DurbinWatson
-from betahat.diagnostics.checks.small_sample_variance import SmallFan, small_fan
-from betahat.diagnostics.residual_pass import Evidence, Pattern, gather_mended
-from betahat.diagnostics.residuals.augmented_fit import Trial
+from betahat.diagnostics.checks.small_sample_variance import SmallSampleTrend, small_sample_trend
+from betahat.diagnostics.residual_pass import Pattern, ResidualSums, gather_mended
+from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.few_rows import FewRows, few_rows
 from betahat.diagnostics.residuals.probes import Probes, bends_of
 from betahat.diagnostics.row_names import row_names
 from betahat.lazy import cached_property
 from betahat.model.distributions import t_p_value
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.passes.sample import Sample
 from betahat.problems import Finding
 
 # Setting aside the wildest rows weakens a real fan or skew too, so a hint in the rest will do.
-_HINT_OF_FAN, _HINT_OF_SKEW = 0.3, 0.2
-_FAN_INFLATION = 3  # about how far a fan can overstate the F of a curve
-_CURVE_IN_A_FAN, _SKEW_IN_A_FAN = 0.001, 0.1
+_HINT_OF_TREND, _HINT_OF_SKEW = 0.3, 0.2
+_TREND_INFLATION = 3  # about how far a fan can overstate the F of a curve
+_CURVE_UNDER_TREND, _SKEW_UNDER_TREND = 0.001, 0.1
 _LEAST_DF = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
-    fitted: Fitted
+    fitted: FitWithRows
     sample: Sample  # in time order, if there is one
     probes: Probes
     time: str | None
-    evidence: Evidence
+    evidence: ResidualSums
 
     @property
     def fit(self) -> Fit:
         return self.fitted.fit
 
     @cached_property
-    def trial(self) -> Trial:
+    def trial(self) -> AugmentedFit:
         rows = self.evidence.extremes.rows
         bends = bends_of(self.fit, self.probes, rows, self.probes.standardised(rows))
-        return Trial.of(self.evidence.bends, self.fit.df_resid, rows, bends)
+        return AugmentedFit.of(self.evidence.bends, self.fit.df_resid, rows, bends)
 
     @cached_property
     def distribution(self) -> DurbinWatson:
@@ -70,7 +70,7 @@ class Judge:
         return curvature.find_curves(self.trial, self.probes, self.evidence.lowest > 0, places)
 
     @cached_property
-    def _bent(self) -> Trial:
+    def _bent(self) -> AugmentedFit:
         return self.trial.adding(
             j for curve in self._curves if curve.matters for j in curve.columns
         )
@@ -110,33 +110,35 @@ class Judge:
         return 1.0 if self._few is None else small_sample_skew.small_skew(self._few)
 
     @cached_property
-    def _small_fan(self) -> SmallFan | None:
+    def _small_sample_trend(self) -> SmallSampleTrend | None:
         """One that accounts for the residuals better than any other fault does."""
-        found = small_fan(self.fit, self.probes, self._few) if self._few else None
+        found = small_sample_trend(self.fit, self.probes, self._few) if self._few else None
         if found is None:
             return None
         fit, seen = self.fit, self.evidence.pattern
         sizes = np.array([row.t for row in self._suspects])
         rivals = [self._skew_p_value, *t_p_value(sizes, fit.df_resid - 1) * fit.n]
         rivals += [curve.test.p_value * len(self.probes) for curve in self._curves]
-        left = normality.Shape.of_values(found.residuals)
+        left = normality.ResidualShape.of_values(found.residuals)
         still_skewed = normality.leans_the_same_way(left, seen.shape)
-        if still_skewed and left.test.p_value < _SKEW_IN_A_FAN and seen.shape.is_clear:
+        if still_skewed and left.test.p_value < _SKEW_UNDER_TREND and seen.shape.is_clear:
             return None
         if normality.is_skewed(seen.shape):
             rivals.append(seen.shape.test.p_value)
         if self.time is not None and not self.tied:
             rivals.append(serial_correlation.serial_p_value(self.distribution, seen.serial))
-        return found if all(found.fan.p_value < rival for rival in rivals) else None
+        return found if all(found.trend.p_value < rival for rival in rivals) else None
 
     @cached_property
-    def _fan(self) -> heteroscedasticity.Fan | None:
-        if self._small_fan is not None:
-            return self._small_fan.fan
+    def _variance_trend(self) -> heteroscedasticity.VarianceTrend | None:
+        if self._small_sample_trend is not None:
+            return self._small_sample_trend.trend
         if self._mended is None:
             return None
         seen, rest = (
-            heteroscedasticity.widest_fan(self.fit, self.probes, pattern.sizes, self._correlation)
+            heteroscedasticity.strongest_trend(
+                self.fit, self.probes, pattern.sizes, self._correlation
+            )
             for pattern in (self.evidence.pattern, self._mended)
         )
         # The likelihood test has used up part of a small sample's false alarms.
@@ -147,7 +149,7 @@ class Judge:
             return rest
         gross = self._is_bent or any(unusual_rows.is_gross(self.fit, row) for row in self._rows)
         supported = seen is not None and seen.p_value < limit
-        return seen if supported and not gross and rest.p_value < _HINT_OF_FAN else None
+        return seen if supported and not gross and rest.p_value < _HINT_OF_TREND else None
 
     @cached_property
     def _rest_is_non_normal(self) -> bool:
@@ -158,7 +160,7 @@ class Judge:
         )
 
     @cached_property
-    def _shape(self) -> normality.Shape | None:
+    def _shape(self) -> normality.ResidualShape | None:
         seen = self.evidence.pattern.shape
         if self._mended is None:
             return None
@@ -195,27 +197,33 @@ class Judge:
 
     def _real_curves(self) -> list[curvature.Curve]:
         """Less those that a fan, a wandering error or a few clusters could have drawn by chance."""
-        if (fan := self._small_fan) is not None:
-            return [c for c in self._curves if fan.curve_p_value(c.columns) < _CURVE_IN_A_FAN]
-        inflation: float = _FAN_INFLATION if heteroscedasticity.fan_matters(self._fan) else 1
+        if (trend := self._small_sample_trend) is not None:
+            return [c for c in self._curves if trend.curve_p_value(c.columns) < _CURVE_UNDER_TREND]
+        inflation: float = (
+            _TREND_INFLATION if heteroscedasticity.trend_matters(self._variance_trend) else 1
+        )
         inflation *= (1 + self._correlation) / (1 - self._correlation)
         covariance = self.fit.covariance
         if covariance.kind == "cluster" and covariance.middle is not None:
             inflation = max(inflation, covariance.middle.diagonal().max(initial=1))
         return [curve for curve in self._curves if inflation == 1 or curve.survives(inflation)]
 
-    def _skew_comes_first(self, shape: normality.Shape) -> bool:
+    def _skew_comes_first(self, shape: normality.ResidualShape) -> bool:
         """A fan gives long tails on both sides, so a clearer skew is a fault of its own."""
-        if self._fan is not None and self._skew_p_value < self._fan.p_value:
+        if self._variance_trend is not None and self._skew_p_value < self._variance_trend.p_value:
             return True
-        clearer = self._fan is not None and shape.test.p_value < self._fan.p_value
+        clearer = (
+            self._variance_trend is not None and shape.test.p_value < self._variance_trend.p_value
+        )
         return clearer and self._mended is not None and normality.is_skewed(self._mended.shape)
 
     def _stretch(self) -> float:
         """Roughly how much farther than normal ones such errors reach."""
         stretch = 1.0
-        if self._fan is not None and heteroscedasticity.fan_matters(self._fan):
-            stretch += 3 * self._fan.size
+        if self._variance_trend is not None and heteroscedasticity.trend_matters(
+            self._variance_trend
+        ):
+            stretch += 3 * self._variance_trend.size
         if self._mended is not None and self._rest_is_non_normal:
             skew, kurtosis = self._mended.shape.moments
             stretch += max(abs(skew), kurtosis / 3)
@@ -224,9 +232,9 @@ class Judge:
     def findings(self) -> Iterator[Finding]:
         """In the order in which a person should deal with them."""
         fit, extremes = self.fit, self.evidence.extremes
-        positive, fanned = (
+        positive, unequal = (
             bool(self.evidence.lowest[-1] > 0),
-            heteroscedasticity.fan_matters(self._fan),
+            heteroscedasticity.trend_matters(self._variance_trend),
         )
         rows, stretch = self._rows, self._stretch()
         if stretch > 1:
@@ -244,9 +252,9 @@ class Judge:
             yield from serial_correlation.serial_findings(
                 fit, self._serial, self.time, repeats=repeats
             )
-        yield from heteroscedasticity.fan_findings(fit, self._fan, positive=positive)
+        yield from heteroscedasticity.trend_findings(fit, self._variance_trend, positive=positive)
         if self._shape is not None:
-            explained = fanned and not self._skew_comes_first(self._shape)
+            explained = unequal and not self._skew_comes_first(self._shape)
             yield from normality.shape_findings(
                 fit, self._shape, explained=explained, positive=positive
             )

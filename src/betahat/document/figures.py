@@ -62,7 +62,7 @@ class Intervals:
 
 
 @dataclass(frozen=True)
-class Rule:
+class ReferenceLine:
     """A reference line across the panel, at one x or one y."""
 
     x: float | None = None
@@ -70,7 +70,7 @@ class Rule:
     label: Text | None = None
 
 
-Layer = Points | Density | Line | Band | Bars | Intervals | Rule
+Layer = Points | Density | Line | Band | Bars | Intervals | ReferenceLine
 
 
 @dataclass(frozen=True)

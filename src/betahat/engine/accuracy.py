@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.arrays import Floats, Ints, Mask
-from betahat.engine.block import Block
+from betahat.engine.block import ModelRows
 from betahat.engine.precise import BITS_PER_SLICE
 from betahat.engine.solution import Solution
 from betahat.engine.sums import FAST, MOST_SLICES, Sums
@@ -34,7 +34,7 @@ def estimate_errors(sums: Sums, columns: Ints, solution: Solution) -> Errors:
     return _errors(solution, summed, sums.rows, averaging, offset_size)
 
 
-def variety(pilot: Block | None) -> int:
+def variety(pilot: ModelRows | None) -> int:
     """How many different values the sums see, at the least, in a sample of the rows."""
     if pilot is None:
         return _LEAST_VARIETY

@@ -9,8 +9,8 @@ from betahat.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Scatter:
-    """Where each entry of `Block.x` belongs, row by row, so that dummies need not exist."""
+class ColumnTargets:
+    """Where each entry of `ModelRows.x` belongs, row by row, so that dummies need not exist."""
 
     width: int  # of [1, X, y]; a target equal to it means no column at all
     targets: Sequence[Ints | int]
@@ -18,12 +18,12 @@ class Scatter:
 
 
 @dataclass(frozen=True)
-class Block:
+class ModelRows:
     x: Floats | Sequence[Floats]
     y: Floats
     lows: Mapping[int, Floats] = field(default_factory=dict)  # by position in [1, *x, y]
     weights: Floats | None = None
-    scatter: Scatter | None = None
+    scatter: ColumnTargets | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -32,12 +32,12 @@ class Block:
     def width(self) -> int:
         return len(self.x) + 2 if self.scatter is None else self.scatter.width
 
-    def __getitem__(self, rows: slice) -> "Block":
+    def __getitem__(self, rows: slice) -> "ModelRows":
         scatter = self.scatter
         if scatter is not None:
             targets = [to if isinstance(to, int) else to[rows] for to in scatter.targets]
-            scatter = Scatter(scatter.width, targets, scatter.cells[rows])
-        return Block(
+            scatter = ColumnTargets(scatter.width, targets, scatter.cells[rows])
+        return ModelRows(
             self.x[:, rows] if isinstance(self.x, np.ndarray) else [x[rows] for x in self.x],
             self.y[rows],
             {position: low[rows] for position, low in self.lows.items()},
@@ -45,7 +45,7 @@ class Block:
             scatter,
         )
 
-    def pieces(self, rows: int) -> "list[Block]":
+    def pieces(self, rows: int) -> "list[ModelRows]":
         if len(self) <= rows:
             return [self]
         return [self[start : start + rows] for start in range(0, len(self), rows)]
@@ -79,9 +79,9 @@ class Block:
             parts.append(part[:width])
         return parts
 
-    def dense(self) -> "Block":
+    def dense(self) -> "ModelRows":
         if self.scatter is None:
             return self
         high, *low = self.matrix()
         lows = {j: column for part in low for j, column in enumerate(part) if column.any()}
-        return Block(high[1:-1], high[-1], lows, self.weights)
+        return ModelRows(high[1:-1], high[-1], lows, self.weights)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.engine.block import Scatter
+from betahat.engine.block import ColumnTargets
 
 _LONGEST_PIECE = 256
 
 
-class Cells:
+class CellSums:
     """Rows sorted by cell and padded with zeros, so that every piece lies within one cell."""
 
-    def __init__(self, scatter: Scatter) -> None:
+    def __init__(self, scatter: ColumnTargets) -> None:
         cells, width = scatter.cells, scatter.width
         # NumPy sorts 16-bit numbers by radix.
         order = np.argsort(cells.astype(np.uint16) if cells.max() < 2**16 else cells, kind="stable")

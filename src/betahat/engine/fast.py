@@ -8,7 +8,7 @@ import numpy as np
 
 from betahat.arrays import Floats, cross
 from betahat.engine import wide
-from betahat.engine.block import Block
+from betahat.engine.block import ModelRows
 from betahat.engine.sums import FAST, Origin, Sums
 
 PILOT_ROWS = 1024
@@ -18,7 +18,7 @@ _PIECE_CELLS = 330_000
 _RIDGE = 1e-9  # keeps a guess at the slopes finite where columns are dependent
 
 
-def choose_origin(pilot: Block) -> Origin:
+def choose_origin(pilot: ModelRows) -> Origin:
     """Shifts near the means, and a first guess at the slopes, from a sample of the rows."""
     values = pilot.matrix()[0]
     with np.errstate(all="ignore"):
@@ -62,7 +62,7 @@ def better_origin(sums: Sums) -> Origin | None:
     return Origin(shift, offset)
 
 
-def fast_sums(block: Block, origin: Origin) -> Sums:
+def fast_sums(block: ModelRows, origin: Origin) -> Sums:
     """A NaN or an infinity among the rows shows as `not sums.finite`."""
     with np.errstate(all="ignore"):
         gram = wide.running_total(_gram(*columns) for columns in _shifted(block, origin))
@@ -70,7 +70,7 @@ def fast_sums(block: Block, origin: Origin) -> Sums:
     return Sums(len(block), gram, np.zeros(block.width, np.intp), noise, FAST, origin)
 
 
-def response_sums(block: Block, origin: Origin) -> Floats:
+def response_sums(block: ModelRows, origin: Origin) -> Floats:
     """Only the last column of the same sums, as a wide array."""
     return wide.running_total(_against(y, one, x, y) for one, x, y in _shifted(block, origin))
 
@@ -82,7 +82,7 @@ def with_response(sums: Sums, response: Floats, origin: Origin) -> Sums:
     return replace(sums, gram=gram, noise=noise, origin=origin)
 
 
-def _shifted(block: Block, origin: Origin) -> Iterator[tuple[Floats, Floats, Floats]]:
+def _shifted(block: ModelRows, origin: Origin) -> Iterator[tuple[Floats, Floats, Floats]]:
     """Pieces of 1, X and y, shifted and weighted, in a buffer that is reused."""
     width = block.width
     rows = min(len(block), max(4096, _PIECE_CELLS // width // _RUN * _RUN))
@@ -93,7 +93,7 @@ def _shifted(block: Block, origin: Origin) -> Iterator[tuple[Floats, Floats, Flo
     if by_row and must_copy and width < 64:
         # Broadcasting along a short row is several times slower than a long, flat subtraction.
         shift = np.tile(shift.T, (rows, 1)).T
-    for piece in map(Block.dense, block.pieces(rows)):
+    for piece in map(ModelRows.dense, block.pieces(rows)):
         count = len(piece)
         one, x, y = ones[:count], buffer[:, :count], piece.y - origin.shift[-1]
         if not isinstance(piece.x, np.ndarray):

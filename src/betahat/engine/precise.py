@@ -9,8 +9,8 @@ import numpy as np
 
 from betahat.arrays import Floats, cross
 from betahat.engine import wide
-from betahat.engine.block import Block
-from betahat.engine.cells import Cells
+from betahat.engine.block import ModelRows
+from betahat.engine.cells import CellSums
 from betahat.engine.paired import Paired
 from betahat.engine.sums import Sums
 
@@ -24,12 +24,12 @@ _Product = Callable[[Floats, Floats], Floats]
 _Terms = Callable[[Floats, Iterator[tuple[Floats, Floats]], _Product], list[Floats]]
 
 
-def suits_cells(block: Block) -> bool:
+def suits_cells(block: ModelRows) -> bool:
     """Whether most of the model's columns are zero in any one row."""
     return block.width >= 3 * (len(block.x) + 2)
 
 
-def precise_sums(block: Block, slices: int) -> Sums:
+def precise_sums(block: ModelRows, slices: int) -> Sums:
     """Sum the rows with no rounding in BLAS, so that the noise is a bound that can decide a rank.
 
     What one further slice leaves of each value is cut off. That moves a column by less than its
@@ -40,7 +40,7 @@ def precise_sums(block: Block, slices: int) -> Sums:
     return _in_pieces(block, slices, partial(_exact_terms, count=slices + 1))
 
 
-def trial_sums(block: Block, slices: int) -> Sums:
+def trial_sums(block: ModelRows, slices: int) -> Sums:
     """Sum the rows more cheaply, with one rounded product for what the slices leave.
 
     The noise is only an estimate, so use these sums only if they turn out far from singular.
@@ -48,7 +48,7 @@ def trial_sums(block: Block, slices: int) -> Sums:
     return _in_pieces(block, slices, partial(_rounded_terms, count=slices))
 
 
-def _in_pieces(block: Block, slices: int, terms: _Terms) -> Sums:
+def _in_pieces(block: ModelRows, slices: int, terms: _Terms) -> Sums:
     if suits_cells(block):
         summer, rows = _by_cell, max(4096, min(65536, 2**22 // (len(block.x) + 2) ** 2))
     else:
@@ -57,13 +57,13 @@ def _in_pieces(block: Block, slices: int, terms: _Terms) -> Sums:
         return reduce(Sums.merge, (summer(piece, slices, terms) for piece in block.pieces(rows)))
 
 
-def _dense(block: Block, slices: int, terms: _Terms) -> Sums:
+def _dense(block: ModelRows, slices: int, terms: _Terms) -> Sums:
     return _summed(len(block), _weighted(block.matrix(), block.weights), slices, terms, cross)
 
 
-def _by_cell(block: Block, slices: int, terms: _Terms) -> Sums:
+def _by_cell(block: ModelRows, slices: int, terms: _Terms) -> Sums:
     assert block.scatter is not None
-    cells = Cells(block.scatter)
+    cells = CellSums(block.scatter)
     parts = [cells.arrange(part) for part in _weighted(block.stacked(), block.weights)]
     sums = _summed(len(block), parts, slices, terms, cells.cross)
     empty = np.diag(sums.gram[0]) == 0

@@ -68,10 +68,10 @@ def _solve_plain(sums: Sums) -> Solution:
     np.fill_diagonal(triangle, np.sqrt(np.where(skipped, 0, pivots)))
     pivots[-1] *= not skipped[-1]
     solution = Solution(sums.exponents, norms, elimination, np.abs(pivots), triangle, skipped[:-1])
-    return _without_dust(solution, sums) if sums.slices == MOST_SLICES else solution
+    return _without_rounding_error(solution, sums) if sums.slices == MOST_SLICES else solution
 
 
-def _without_dust(solution: Solution, sums: Sums) -> Solution:
+def _without_rounding_error(solution: Solution, sums: Sums) -> Solution:
     """A coefficient smaller than its own rounding error is an exact zero."""
     kept, elimination = solution.kept, solution.elimination.copy()
     basis = np.abs(elimination[0][:, kept]) / np.sqrt(solution.pivots[kept])

@@ -10,7 +10,7 @@ from betahat.lazy import cached_property
 # Letters of any script, with the dots of R's names, Catalan's middle dot, and loose accents.
 BARE_NAME = r"[^\W\d][\w.·\u0300-\u036f]*"
 
-Kind = Literal[
+NodeKind = Literal[
     "name", "number", "string", "dot", "call", "keyword",
     "sum", "product", "interaction", "negation", "power",
 ]  # fmt: skip
@@ -20,7 +20,7 @@ _BINDING = {"sum": 1, "product": 2, "interaction": 3, "negation": 4, "power": 5}
 
 @dataclass(frozen=True)
 class Node:
-    kind: Kind
+    kind: NodeKind
     # A name, a literal or a function; for a sum or product, the sign between each pair of parts.
     value: str = ""
     parts: tuple["Node", ...] = ()

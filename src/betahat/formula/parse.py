@@ -6,7 +6,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
-from betahat.formula.nodes import BARE_NAME, Kind, Node
+from betahat.formula.nodes import BARE_NAME, Node, NodeKind
 from betahat.language import Message, msg
 from betahat.problems import FormulaError
 
@@ -46,14 +46,14 @@ class _TooDeepError(Exception):
     pass
 
 
-def _node(kind: Kind, value: str, parts: list[Node], position: int | None) -> Node:
+def _node(kind: NodeKind, value: str, parts: list[Node], position: int | None) -> Node:
     node = Node(kind, value, tuple(parts), position or 0)
     if node.depth > MOST_NESTING + 1:
         raise _TooDeepError
     return node
 
 
-def _leaf(kind: Kind, *, quoted: bool = False) -> Callable[[object, list[Token]], Node]:
+def _leaf(kind: NodeKind, *, quoted: bool = False) -> Callable[[object, list[Token]], Node]:
     def build(_: object, items: list[Token]) -> Node:
         text = str(items[0])
         value = text[1:-1].replace(text[0] * 2, text[0]) if quoted else text
@@ -62,7 +62,7 @@ def _leaf(kind: Kind, *, quoted: bool = False) -> Callable[[object, list[Token]]
     return build
 
 
-def _chain(kind: Kind) -> Callable[[object, list[Any]], Node]:
+def _chain(kind: NodeKind) -> Callable[[object, list[Any]], Node]:
     def build(_: object, items: list[Any]) -> Node:
         signs = "".join(item for item in items if isinstance(item, Token)).replace("−", "-")
         parts = [item for item in items if isinstance(item, Node)]

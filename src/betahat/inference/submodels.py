@@ -16,7 +16,7 @@ from betahat.lazy import cached_property
 from betahat.model.fit import Fit
 
 # A model column: for each variable, its level if it is a factor, or else which of its columns.
-Cell = frozenset[tuple[Node, int]]
+LevelCombination = frozenset[tuple[Node, int]]
 # The same as whole multiples of the columns of [1, X, y], by position.
 Recipe = Mapping[int, int]
 
@@ -33,7 +33,7 @@ def narrowed(design: Design, terms: Iterable[Term]) -> Design:
     return replace(design, formula=formula, factors=factors)
 
 
-def cells(term: CodedTerm) -> Iterator[Cell]:
+def cells(term: CodedTerm) -> Iterator[LevelCombination]:
     """In the order of its coefficients."""
     choices = [
         [
@@ -51,7 +51,7 @@ class Pool:
 
     design: Design
     sums: Sums
-    _recipes: dict[Cell, Recipe] = field(default_factory=dict)
+    _recipes: dict[LevelCombination, Recipe] = field(default_factory=dict)
 
     def serves(self, other: Design) -> bool:
         """Whether that model's terms are among these, or margins of these."""
@@ -78,7 +78,7 @@ class Pool:
             weights[list(recipe), column] = list(recipe.values())
         return self.sums.combined(weights)
 
-    def recipe(self, cell: Cell) -> Recipe:
+    def recipe(self, cell: LevelCombination) -> Recipe:
         if cell in self._own:
             return {self._own[cell]: 1}
         if cell not in self._recipes:
@@ -88,7 +88,7 @@ class Pool:
             self._recipes[cell] = {at: count for at, count in total.items() if count}
         return self._recipes[cell]
 
-    def _expansion(self, cell: Cell) -> list[tuple[int, Cell]]:
+    def _expansion(self, cell: LevelCombination) -> list[tuple[int, LevelCombination]]:
         """A margin is the sum of its levels; a reference level is its margin less the others."""
         chosen = dict(cell)
         host = self._host(frozenset(chosen))
@@ -116,6 +116,6 @@ class Pool:
         return filed
 
     @cached_property
-    def _own(self) -> dict[Cell, int]:
+    def _own(self) -> dict[LevelCombination, int]:
         every = (cell for term in self.design.terms for cell in cells(term))
         return {cell: at for at, cell in enumerate([frozenset(), *every])}

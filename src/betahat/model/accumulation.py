@@ -10,7 +10,7 @@ from betahat.arrays import Ints
 from betahat.design.design import Design
 from betahat.design.factors import Factor, Level
 from betahat.design.schema import Schema, Tally
-from betahat.design.terms import Part
+from betahat.design.terms import TermVariable
 from betahat.engine.decimals import Decimals
 from betahat.engine.precise import LEAST_EXACT_SLICES, precise_sums
 from betahat.engine.sums import MOST_SLICES
@@ -22,7 +22,7 @@ from betahat.model.fit import Fit
 from betahat.passes.learning import Levels, find_levels, with_decimals
 from betahat.passes.runner import Threads
 from betahat.passes.sample import Sample
-from betahat.passes.summing import SMALL_CELLS, Summed, finished, with_rank_settled
+from betahat.passes.summing import SMALL_CELLS, CountedSums, finished, with_rank_settled
 from betahat.problems import DataError, FormulaError
 from betahat.table.base import Table
 from betahat.table.values.conventions import rescaling
@@ -30,14 +30,14 @@ from betahat.table.values.spelling import speller
 
 
 @dataclass(frozen=True, eq=False)
-class Running:
+class RunningSums:
     """Every level has a column, so that a new one only adds zeros; the reference is chosen last."""
 
     design: Design
-    summed: Summed
+    summed: CountedSums
 
     @staticmethod
-    def of(table: Table, formula: Formula, schema: Schema) -> "Running":
+    def of(table: Table, formula: Formula, schema: Schema) -> "RunningSums":
         _refuse_learned(formula)
         variables = [node for node in formula.variables if schema.is_factor(node)]
         runner, seen = Threads(), Levels({}, Tally()).seen
@@ -56,14 +56,17 @@ class Running:
         small = table.height is not None and table.height * design.width <= SMALL_CELLS
         summer = partial(precise_sums, slices=MOST_SLICES if small else LEAST_EXACT_SLICES)
         summed = runner.reduce(
-            table, schema.columns, partial(Summed.of, design=design, summer=summer), Summed.merge
+            table,
+            schema.columns,
+            partial(CountedSums.of, design=design, summer=summer),
+            CountedSums.merge,
         )
-        return Running(design, summed or Summed(None, Tally()))
+        return RunningSums(design, summed or CountedSums(None, Tally()))
 
-    def merge(self, other: "Running") -> "Running":
+    def merge(self, other: "RunningSums") -> "RunningSums":
         if self.summed.sums is None or other.summed.sums is None:
             design = (other if self.summed.sums is None else self).design
-            return Running(design, self.summed.merge(other.summed))
+            return RunningSums(design, self.summed.merge(other.summed))
         mine, theirs = self.design, other.design
         kinds = [[(c.name, c.kind) for c in d.schema.columns] for d in (mine, theirs)]
         units = ((c.reading.unit, theirs.schema[c.name].reading.unit) for c in mine.schema.columns)
@@ -92,9 +95,9 @@ class Running:
         }
         decimals = {name: own.merge(theirs.decimals[name]) for name, own in mine.decimals.items()}
         design = replace(mine, factors=factors, decimals=decimals)
-        return Running(design, self._within(design).merge(other._within(design)))
+        return RunningSums(design, self._within(design).merge(other._within(design)))
 
-    def _within(self, wider: Design) -> Summed:
+    def _within(self, wider: Design) -> CountedSums:
         assert self.summed.sums is not None
         sums = self.summed.sums.spread_out(_places(self.design, wider), wider.width)
         return replace(self.summed, sums=sums)
@@ -128,7 +131,7 @@ def _places(narrow: Design, wide: Design) -> Ints:
 
 
 def _keys(design: Design) -> list[tuple[tuple[Node, ...], tuple[Level, ...]]]:
-    def levels(part: Part) -> tuple[Level, ...]:
+    def levels(part: TermVariable) -> tuple[Level, ...]:
         return ("",) if part.factor is None else part.factor.values[not part.every_level :]
 
     return [

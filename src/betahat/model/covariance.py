@@ -20,8 +20,8 @@ class Covariance:
     kind: str = "classical"
     middle: Floats | None = None  # None is the identity
     # The projection onto rows of leverage 1: their residuals say nothing about their variance.
-    blind: Floats | None = None
-    blind_rows: tuple[int, ...] = ()  # the first few
+    unit_leverage: Floats | None = None
+    unit_leverage_rows: tuple[int, ...] = ()  # the first few
     column: str | None = None  # of the clusters, or of the time order
     clusters: int | None = None
     lags: int | None = None
@@ -38,15 +38,18 @@ class Covariance:
         unit = q / np.where(lengths > 0, lengths, 1)
         variances = np.einsum("ij,ij->j", unit, self.middle @ unit)
         known = (variances > self._floor) | (lengths == 0)
-        if self.blind is not None:
-            known &= np.einsum("ij,ij->j", unit, self.blind @ unit) < _NOISE
+        if self.unit_leverage is not None:
+            known &= np.einsum("ij,ij->j", unit, self.unit_leverage @ unit) < _NOISE
         return np.asarray(lengths * np.sqrt(np.where(known, variances, np.nan)))
 
     def squared_distance(self, directions: Floats, gaps: Floats) -> float:
         """Wald's statistic for `gaps` over σ along orthonormal directions; NaN if singular."""
         if self.middle is None:
             return float(gaps @ gaps)
-        if self.blind is not None and np.trace(directions.T @ self.blind @ directions) >= _NOISE:
+        if (
+            self.unit_leverage is not None
+            and np.trace(directions.T @ self.unit_leverage @ directions) >= _NOISE
+        ):
             return np.nan
         variances, axes = np.linalg.eigh(directions.T @ self.middle @ directions)
         if variances.min(initial=np.inf) <= self._floor:

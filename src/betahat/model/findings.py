@@ -153,7 +153,7 @@ def _robust(fit: Fit) -> Iterator[Finding]:
         return
     lost = np.isnan(fit.coefficients.std_error) & ~fit.solution.aliased
     terms = [fit.design.names[j] for j in np.flatnonzero(lost)]
-    if covariance.blind_rows:
+    if covariance.unit_leverage_rows:
         yield warning(
             "leverage_one",
             msg_n(
@@ -161,8 +161,8 @@ def _robust(fit: Fit) -> Iterator[Finding]:
                 "its residual says nothing about its variance.",
                 "Rows {rows} have leverage 1: the model passes through them whatever their "
                 "responses, so their residuals say nothing about their variance.",
-                len(covariance.blind_rows),
-                rows=covariance.blind_rows,
+                len(covariance.unit_leverage_rows),
+                rows=covariance.unit_leverage_rows,
             ),
             msg(
                 "The robust standard errors and tests that depend on this are unavailable, among "
@@ -179,7 +179,7 @@ def _robust(fit: Fit) -> Iterator[Finding]:
                 terms=terms,
             ),
         )
-    if fit.df_model and math.isnan(fit.overall.f) and not covariance.blind_rows:
+    if fit.df_model and math.isnan(fit.overall.f) and not covariance.unit_leverage_rows:
         yield warning(
             "small_sample",
             msg(

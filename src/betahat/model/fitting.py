@@ -10,7 +10,7 @@ from betahat.language import msg
 from betahat.model.fit import Fit
 from betahat.model.sandwich import robust_covariance
 from betahat.model.settings import Settings
-from betahat.passes.learning import respelt, survey
+from betahat.passes.learning import learn_design, respelt
 from betahat.passes.runner import Runner, Threads
 from betahat.passes.sample import Sample
 from betahat.passes.summing import solve_sample, watched
@@ -22,7 +22,7 @@ _NAMING = ("weights", "frequency", "cluster", "order", "id")
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FitWithRows:
     fit: Fit
     sample: Sample
     settings: Settings  # with its columns spelt as in the data
@@ -92,10 +92,10 @@ def fit_table(
     *,
     runner: Runner | None = None,
     also: Sequence[Column] = (),
-) -> Fitted:
+) -> FitWithRows:
     """Rows that lack any of the `also` columns are dropped too, so that models can share rows."""
     settings, runner = resolved(settings, table.names), runner or Threads()
-    design = survey(table, formula, schema_for(table, formula, settings, also), runner)
+    design = learn_design(table, formula, schema_for(table, formula, settings, also), runner)
     solved = solve_sample(Sample(table, design, runner))
     require_excluded(design.schema, solved.tally)
     if settings.cluster is not None or settings.order is not None:
@@ -103,7 +103,7 @@ def fit_table(
     fit = Fit.of(solved.sample.design, solved.sums, solved.tally, settings.level, solved.solution)
     if settings.error_kind != "classical":
         fit = fit.with_covariance(robust_covariance(fit, solved.sample, settings))
-    return Fitted(fit, watched(solved), settings)
+    return FitWithRows(fit, watched(solved), settings)
 
 
 def _with_exact_keys(sample: Sample, settings: Settings) -> Sample:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from betahat.table.writing.originals import Rows
+from betahat.table.writing.originals import OutputRows
 
 
-def beside(inputs: Rows, results: Iterable[pl.DataFrame]) -> Rows:
+def beside(inputs: OutputRows, results: Iterable[pl.DataFrame]) -> OutputRows:
     """Join the same rows, which come in pieces of any size. On a clash, the input is renamed."""
     return replace(inputs, frames=_aligned(inputs.frames, results))
 

@@ -8,14 +8,14 @@ import polars as pl
 
 from betahat.arrays import Floats, Ints
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.model.influence import Influence
 from betahat.model.joining import beside
 from betahat.passes.residuals import Residuals
 from betahat.passes.runner import map_pieces
 from betahat.table.base import Batch
 from betahat.table.values.cells import as_frame
-from betahat.table.writing.originals import IN_MEMORY, Rows, originals
+from betahat.table.writing.originals import IN_MEMORY, OutputRows, originals
 
 MEASURES = ("leverage", "std_residual", "student_residual", "cooks_d", "dffits", "covratio")
 _PIECE_CELLS = 300_000
@@ -33,14 +33,14 @@ def result_frame(names: list[str], rows: Ints, values: Floats) -> pl.DataFrame:
     return as_frame({"row": rows, **dict(zip(names, values, strict=True))})
 
 
-def fitted_rows(fitted: Fitted, extension: str = IN_MEMORY) -> Rows:
+def fitted_rows(fitted: FitWithRows, extension: str = IN_MEMORY) -> OutputRows:
     """Return the rows for a file of that extension. A dropped row keeps its place, with nulls."""
     names, sample = result_names(fitted.fit.design.names), fitted.sample
     frames = (result_frame(names, *piece) for piece in row_results(fitted))
     return beside(originals(sample.table, sample.columns(), extension), frames)
 
 
-def row_results(fitted: Fitted) -> Iterator[tuple[Ints, Floats]]:
+def row_results(fitted: FitWithRows) -> Iterator[tuple[Ints, Floats]]:
     """The numbers of some rows, and what `result_names` names for each."""
     fit, sample = fitted.fit, fitted.sample
     sample.verify()

@@ -14,13 +14,13 @@ from betahat.model.covariance import Covariance
 from betahat.model.fit import Fit
 from betahat.model.meat import ByCluster, Independent, Serial
 from betahat.model.settings import Settings
-from betahat.passes.ordered import Times, in_order
+from betahat.passes.ordered import TimeSpan, in_order
 from betahat.passes.residuals import Residuals, over_residuals
 from betahat.passes.runner import merge_present
 from betahat.passes.sample import Sample
 from betahat.problems import DataError
 
-_BLIND_ROWS_NAMED = 12
+_MOST_ROWS_NAMED = 12
 _MOST_REPEATED = 20_000_000
 
 
@@ -38,21 +38,23 @@ Scores = TypeVar("Scores", bound=_Mergeable)
 @dataclass(frozen=True)
 class _Gathered(Generic[Scores]):
     scores: Scores
-    blind: Floats | float
-    blind_rows: tuple[int, ...]
+    unit_leverage: Floats | float
+    unit_leverage_rows: tuple[int, ...]
 
     def merge(self, later: "_Gathered[Scores]") -> "_Gathered[Scores]":
-        rows = (self.blind_rows + later.blind_rows)[:_BLIND_ROWS_NAMED]
-        return _Gathered(self.scores.merge(later.scores), self.blind + later.blind, rows)
+        rows = (self.unit_leverage_rows + later.unit_leverage_rows)[:_MOST_ROWS_NAMED]
+        return _Gathered(
+            self.scores.merge(later.scores), self.unit_leverage + later.unit_leverage, rows
+        )
 
 
 @dataclass(frozen=True)
 class _Timed:
     scores: Serial
-    times: Times | None
+    times: TimeSpan | None
 
     def merge(self, later: "_Timed") -> "_Timed":
-        times = merge_present(Times.merge, self.times, later.times)
+        times = merge_present(TimeSpan.merge, self.times, later.times)
         return _Timed(self.scores.merge(later.scores), times)
 
 
@@ -117,7 +119,7 @@ def _serial(fit: Fit, sample: Sample, settings: Settings) -> Covariance:
         if piece.frequency is not None:
             scores = np.repeat(scores, piece.frequency.astype(np.intp), axis=1)
         # Without lags no row has a neighbour, so ties do no harm.
-        times = Times.of(piece.batch, order) if order is not None and lags else None
+        times = TimeSpan.of(piece.batch, order) if order is not None and lags else None
         return _Timed(Serial.of(scores, lags), times)
 
     found, covariance = _gather(fit, in_order(sample, order), "hac", serial)
@@ -161,5 +163,7 @@ def _gather(
         return _Gathered(summarise(piece, sizes), unit @ unit.T, rows)
 
     found = over_residuals(sample, fit.solution, work, _Gathered.merge)
-    blind = np.asarray(found.blind) if found.blind_rows else None
-    return found.scores, Covariance(fit.df_resid, kind, None, blind, found.blind_rows)
+    unit_leverage = np.asarray(found.unit_leverage) if found.unit_leverage_rows else None
+    return found.scores, Covariance(
+        fit.df_resid, kind, None, unit_leverage, found.unit_leverage_rows
+    )

@@ -33,13 +33,13 @@ _BRANCHES = 8
 def open_on_cluster(data: object, reading: ReadOptions, where: object) -> tuple[Table, Runner]:
     """`where` is an address, "local", a Client, or None for whatever Dask itself would use."""
     if is_dask_collection(data):
-        cluster = Cluster(where)
+        cluster = DaskRunner(where)
         return DaskTable(data, reading, cluster.compute), cluster
     table = open_table(data, reading)
-    return table, Cluster(where)
+    return table, DaskRunner(where)
 
 
-class Cluster:
+class DaskRunner:
     """Connected for as long as the fit lives, since the passes over its residuals come later."""
 
     def __init__(self, where: object) -> None:

@@ -13,19 +13,19 @@ from betahat.design.factors import distinct
 from betahat.engine.precise import precise_sums
 from betahat.passes.runner import merge_present
 from betahat.passes.sample import Sample
-from betahat.passes.summing import Summed
+from betahat.passes.summing import CountedSums
 from betahat.table.base import Batch, Values
 
 
 @dataclass(frozen=True, eq=False)
 class _Folds:
-    summed: list[Summed | None]
+    summed: list[CountedSums | None]
     turn: int  # the fold that the next observation falls to
 
     def merge(self, later: "_Folds") -> "_Folds":
         count = len(self.summed)
         summed = [
-            merge_present(Summed.merge, own, later.summed[(fold - self.turn) % count])
+            merge_present(CountedSums.merge, own, later.summed[(fold - self.turn) % count])
             for fold, own in enumerate(self.summed)
         ]
         return _Folds(summed, (self.turn + later.turn) % count)
@@ -33,7 +33,7 @@ class _Folds:
 
 def fold_sums(
     sample: Sample, count: int, slices: int, *, cluster: str | None, whole_rows: bool
-) -> list[Summed]:
+) -> list[CountedSums]:
     """Observations are dealt out in turn, like cards, and clusters by a hash of their names.
 
     A row with a frequency is that many observations, unless `whole_rows`. Empty folds are left out.
@@ -57,8 +57,10 @@ def fold_sums(
     return [summed for summed in sample.reduce(work, _Folds.merge).summed if summed is not None]
 
 
-def _sum(batch: Batch, design: Design, slices: int) -> Summed | None:
-    return Summed.of(batch, design, partial(precise_sums, slices=slices)) if len(batch) else None
+def _sum(batch: Batch, design: Design, slices: int) -> CountedSums | None:
+    return (
+        CountedSums.of(batch, design, partial(precise_sums, slices=slices)) if len(batch) else None
+    )
 
 
 def _dealt(batch: Batch, frequency: str, counts: Floats, fold: int, count: int) -> Batch:

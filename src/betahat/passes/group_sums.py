@@ -20,7 +20,7 @@ from betahat.table.base import Batch, Labels, Values
 
 MOST_GROUPS = 200_000
 _MOST_CELLS = 8_000_000  # of all the groups' cross-products
-# The rows of `Census.counts`. After them come the gaps in each of the model's columns.
+# The rows of `GroupCounts.counts`. After them come the gaps in each of the model's columns.
 ROWS, USED, N, INCOMPLETE, LOG_WEIGHTS, FRACTIONAL, REFUSED, _GAPS = range(8)
 
 
@@ -67,7 +67,7 @@ def missing(values: Values) -> Mask:
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class GroupCounts:
     by: str
     keys: list[Level]
     counts: Floats  # the last axis is the group
@@ -75,7 +75,7 @@ class Census:
     ungrouped: int
 
     @staticmethod
-    def of(batch: Batch, by: str, schema: Schema, design: Design | None) -> "Census":
+    def of(batch: Batch, by: str, schema: Schema, design: Design | None) -> "GroupCounts":
         keys, codes = group_codes(batch.columns[by])
         _require_few(by, keys)
         ungrouped = int((codes < 0).sum())
@@ -84,20 +84,20 @@ class Census:
         counts = np.zeros((_GAPS + len(schema.columns), len(keys)))
         counts[ROWS] = np.bincount(codes, minlength=len(keys))
         if design is None or len(keys) * design.width**2 > _MOST_CELLS:
-            return Census(by, keys, counts, None, ungrouped)
+            return GroupCounts(by, keys, counts, None, ungrouped)
         try:
             grams = _summed(batch, codes, design, counts)
         except BetahatError:
             counts[REFUSED, _refusing(batch, codes, design)] = 1
             sound = counts[REFUSED, codes] == 0
             grams = _summed(batch.take(sound), codes[sound], design, counts)
-        return Census(by, keys, counts, grams, ungrouped)
+        return GroupCounts(by, keys, counts, grams, ungrouped)
 
     @cached_property
     def places(self) -> dict[Level, int]:
         return dict(zip(self.keys, range(len(self.keys)), strict=True))
 
-    def merge(self, later: "Census") -> "Census":
+    def merge(self, later: "GroupCounts") -> "GroupCounts":
         keys = self.keys
         if later.keys != keys:
             keys = keys + [key for key in later.keys if key not in self.places]
@@ -108,9 +108,9 @@ class Census:
         )
         grams = first.grams and second.grams and first.grams.merge(second.grams)
         counts = first.counts + second.counts
-        return Census(self.by, keys, counts, grams, self.ungrouped + later.ungrouped)
+        return GroupCounts(self.by, keys, counts, grams, self.ungrouped + later.ungrouped)
 
-    def in_order(self, keys: list[Level]) -> "Census":
+    def in_order(self, keys: list[Level]) -> "GroupCounts":
         """With zeros for the groups that it lacks."""
         if keys == self.keys:
             return self

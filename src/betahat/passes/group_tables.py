@@ -22,7 +22,7 @@ _SHELF_CELLS = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Grouped:
+class GroupedTable:
     """A table, the column that splits it, and the columns that the model reads."""
 
     table: Table
@@ -38,7 +38,7 @@ class Grouped:
             self._factors[name] = self.table.column_as_factor(name)
         return self._factors[name]
 
-    def watched(self) -> "Grouped":
+    def watched(self) -> "GroupedTable":
         return replace(self, witness=self._fingerprints()) if self.table.borrowed else self
 
     def verify(self) -> None:
@@ -52,21 +52,21 @@ class Grouped:
         """Read afresh from the whole table on each pass."""
         return _Streamed(self.table, self.by, dict.fromkeys(keys, 0))
 
-    def shelves(self, keys: Sequence[Level], rows: Floats) -> "Iterator[Shelf]":
+    def shelves(self, keys: Sequence[Level], rows: Floats) -> "Iterator[GroupBatch]":
         """The groups in turn, as many at a time as may be held in memory."""
         room, start, ends = _SHELF_CELLS // (len(self.columns) + 1), 0, np.cumsum(rows)
         while start < len(keys):
             stop = int(np.searchsorted(ends, ends[start] - rows[start] + room, "right"))
             own = slice(start, max(stop, start + 1))
-            yield Shelf(self, keys[own], rows[own].astype(np.intp), held=stop > start)
+            yield GroupBatch(self, keys[own], rows[own].astype(np.intp), held=stop > start)
             start = own.stop
 
 
 @dataclass(frozen=True, eq=False)
-class Shelf:
+class GroupBatch:
     """Some groups, whose rows are gathered in one pass when the first of them is read."""
 
-    grouped: Grouped
+    grouped: GroupedTable
     keys: Sequence[Level]
     sizes: Ints
     held: bool  # False for one group that is too large to hold
@@ -78,7 +78,7 @@ class Shelf:
             yield self.grouped.only(self.keys), self.grouped.runner
             return
         for size, end in zip(self.sizes.tolist(), np.cumsum(self.sizes).tolist(), strict=True):
-            yield _Held(self, range(end - size, end)), Threads()
+            yield _BufferedRows(self, range(end - size, end)), Threads()
 
     def release(self) -> None:
         self._values.clear()
@@ -125,10 +125,10 @@ class _Part(Table):
         return (pl.DataFrame({"row": batch.row_numbers}) for batch in self.batches(()))
 
 
-class _Held(_Part):
-    def __init__(self, shelf: Shelf, span: range) -> None:
-        super().__init__(shelf.grouped.table)
-        self._shelf, self._span, self.height = shelf, span, len(span)
+class _BufferedRows(_Part):
+    def __init__(self, group_batch: GroupBatch, span: range) -> None:
+        super().__init__(group_batch.grouped.table)
+        self._shelf, self._span, self.height = group_batch, span, len(span)
 
     def column_as_factor(self, name: str) -> Column:
         return self._shelf.grouped.as_factor(name)

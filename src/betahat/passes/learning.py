@@ -29,7 +29,7 @@ from betahat.table.values.spelling import usual_spellings, variants
 IDENTIFIER_SHARE = 0.8  # of the rows, beyond which a column's levels merely name them
 
 
-def survey(table: Table, formula: Formula, schema: Schema, runner: Runner) -> Design:
+def learn_design(table: Table, formula: Formula, schema: Schema, runner: Runner) -> Design:
     """Only a formula with factors, or with center, scale or poly, costs any passes."""
     design = Design(formula, schema)
     variables = [node for node in formula.variables if schema.is_factor(node)]

@@ -38,32 +38,32 @@ def in_order(sample: Sample, name: str | None, extra: Sequence[Column] = ()) -> 
     return replace(sample, table=table, runner=Threads(), complete=True, unchanged=None)
 
 
-class Moment(NamedTuple):
+class TimedRow(NamedTuple):
     time: float
     row: int
 
 
 @dataclass(frozen=True)
-class Times:
+class TimeSpan:
     """The ends of a run of rows in time order, and its first two rows that share a time."""
 
-    first: Moment
-    last: Moment
-    tie: tuple[Moment, Moment] | None
+    first: TimedRow
+    last: TimedRow
+    tie: tuple[TimedRow, TimedRow] | None
 
     @staticmethod
-    def of(batch: Batch, name: str) -> "Times":
+    def of(batch: Batch, name: str) -> "TimeSpan":
         times = numbers(batch, name)
 
-        def at(place: int) -> Moment:
-            return Moment(times[place].item(), int(batch.rows[place]))
+        def at(place: int) -> TimedRow:
+            return TimedRow(times[place].item(), int(batch.rows[place]))
 
         tied = np.flatnonzero(times[1:] == times[:-1])
-        return Times(at(0), at(-1), (at(tied[0]), at(tied[0] + 1)) if len(tied) else None)
+        return TimeSpan(at(0), at(-1), (at(tied[0]), at(tied[0] + 1)) if len(tied) else None)
 
-    def merge(self, later: "Times") -> "Times":
+    def merge(self, later: "TimeSpan") -> "TimeSpan":
         seam = (self.last, later.first) if self.last.time == later.first.time else None
-        return Times(self.first, later.last, self.tie or seam or later.tie)
+        return TimeSpan(self.first, later.last, self.tie or seam or later.tie)
 
 
 @dataclass(frozen=True)

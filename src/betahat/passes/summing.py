@@ -20,7 +20,7 @@ from betahat.engine.accuracy import (
     slices_needed,
     variety,
 )
-from betahat.engine.block import Block
+from betahat.engine.block import ModelRows
 from betahat.engine.decimals import Decimals
 from betahat.engine.precise import precise_sums, suits_cells, trial_sums
 from betahat.engine.solution import Solution
@@ -41,38 +41,39 @@ _WIDE = 256  # columns, beyond which solving is worth BLAS's threads
 
 
 @dataclass(frozen=True, eq=False)
-class Summed:
+class CountedSums:
     sums: Sums | None  # None before any usable row
     tally: Tally
 
     @staticmethod
-    def of(batch: Batch, design: Design, summer: Callable[[Block], Sums]) -> "Summed":
+    def of(batch: Batch, design: Design, summer: Callable[[ModelRows], Sums]) -> "CountedSums":
         if design.is_plain and len(batch) and design.companions.usable(batch)[0] is None:
             # A gap or an infinity shows in the sums, so clean rows need no scan of their own.
             sums = summer(design.block(batch))
             if sums.finite:
-                return Summed(sums, Tally(len(batch), len(batch)))
+                return CountedSums(sums, Tally(len(batch), len(batch)))
         cleaned = map(design.schema.clean, batch.pieces())
         parts = (
-            Summed(summer(design.block(rows)) if rows else None, tally) for rows, tally in cleaned
+            CountedSums(summer(design.block(rows)) if rows else None, tally)
+            for rows, tally in cleaned
         )
-        return reduce(Summed.merge, parts)
+        return reduce(CountedSums.merge, parts)
 
-    def merge(self, other: "Summed") -> "Summed":
+    def merge(self, other: "CountedSums") -> "CountedSums":
         with np.errstate(all="ignore"):
             sums = merge_present(Sums.merge, self.sums, other.sums)
-        return Summed(sums, self.tally.merge(other.tally))
+        return CountedSums(sums, self.tally.merge(other.tally))
 
 
 @dataclass(frozen=True, eq=False)
-class Solved:
+class SolvedSample:
     sample: Sample
     sums: Sums
     tally: Tally
     solution: Solution
 
 
-def solve_sample(sample: Sample) -> Solved:
+def solve_sample(sample: Sample) -> SolvedSample:
     width, height = sample.design.width, sample.table.height
     if height is not None and height < width and not sample.design.factors:
         _count_first(sample)
@@ -93,7 +94,7 @@ def _count_first(sample: Sample) -> None:
     require_more_rows(tally, len(sample.design.names))
 
 
-def _escalating(sample: Sample) -> Solved:
+def _escalating(sample: Sample) -> SolvedSample:
     pilot = _pilot(sample)
     block = sample.design.block(pilot) if pilot else None
     slices = 2 if block is None else 1 if suits_cells(block) else FAST
@@ -122,7 +123,7 @@ def _pilot(sample: Sample) -> Batch | None:
     return pilot
 
 
-def _try_fast(sample: Sample, origin: Origin, varied: int) -> Solved | int:
+def _try_fast(sample: Sample, origin: Origin, varied: int) -> SolvedSample | int:
     """The result if it is good enough, or else the number of slices to try next."""
     design = sample.design
     sums, tally = _sum(sample, partial(fast.fast_sums, origin=origin))
@@ -142,7 +143,7 @@ def _try_fast(sample: Sample, origin: Origin, varied: int) -> Solved | int:
     return _accepted(sample, sums, tally, solution)
 
 
-def _try_precise(sample: Sample, slices: int, varied: int) -> Solved | int:
+def _try_precise(sample: Sample, slices: int, varied: int) -> SolvedSample | int:
     if slices == MOST_SLICES:
         return _most_precise(sample)
     sums, tally = _sum(sample, partial(trial_sums, slices=slices))
@@ -157,7 +158,7 @@ def _try_precise(sample: Sample, slices: int, varied: int) -> Solved | int:
     return _accepted(sample, sums, tally, solution)
 
 
-def _most_precise(sample: Sample) -> Solved:
+def _most_precise(sample: Sample) -> SolvedSample:
     sample = replace(sample, design=with_decimals(sample))
     sums, tally = _sum(sample, partial(precise_sums, slices=MOST_SLICES))
     sums, solution = with_rank_settled(sample.design, sums)
@@ -175,17 +176,17 @@ def with_rank_settled(design: Design, sums: Sums) -> tuple[Sums, Solution]:
         sums = replace(sums, tolerance=tolerance)
 
 
-def _accepted(sample: Sample, sums: Sums, tally: Tally, solution: Solution) -> Solved | int:
+def _accepted(sample: Sample, sums: Sums, tally: Tally, solution: Solution) -> SolvedSample | int:
     if not sample.design.intercept and constant_in_doubt(sample, sums):
         return MOST_SLICES
     return _solved(sample, sums, tally, solution)
 
 
-def _solved(sample: Sample, sums: Sums, tally: Tally, solution: Solution) -> Solved:
-    return Solved(replace(sample, complete=not tally.dropped), sums, tally, solution)
+def _solved(sample: Sample, sums: Sums, tally: Tally, solution: Solution) -> SolvedSample:
+    return SolvedSample(replace(sample, complete=not tally.dropped), sums, tally, solution)
 
 
-def _typing_matters(solved: Solved, pilot: Batch) -> bool:
+def _typing_matters(solved: SolvedSample, pilot: Batch) -> bool:
     """Whether a text file's decimals lose enough on becoming binary to show in the result."""
     table, design = solved.sample.table, solved.sample.design
     if not table.source.typed:
@@ -204,14 +205,14 @@ def _typing_matters(solved: Solved, pilot: Batch) -> bool:
     return input_error(solved.solution, solved.sums.rows, rounded) > ACCEPTED
 
 
-def _sum(sample: Sample, summer: Callable[[Block], Sums]) -> tuple[Sums, Tally]:
+def _sum(sample: Sample, summer: Callable[[ModelRows], Sums]) -> tuple[Sums, Tally]:
     design = sample.design
-    work = partial(Summed.of, design=design, summer=summer)
-    summed = sample.runner.reduce(sample.table, design.schema.columns, work, Summed.merge)
-    return finished(summed or Summed(None, Tally()), design)
+    work = partial(CountedSums.of, design=design, summer=summer)
+    summed = sample.runner.reduce(sample.table, design.schema.columns, work, CountedSums.merge)
+    return finished(summed or CountedSums(None, Tally()), design)
 
 
-def finished(summed: Summed, design: Design) -> tuple[Sums, Tally]:
+def finished(summed: CountedSums, design: Design) -> tuple[Sums, Tally]:
     """Refuse sums that cannot be solved, and tell the others how exact their columns are."""
     sums, tally = summed.sums, summed.tally
     require_rows(tally)
@@ -241,7 +242,7 @@ def require_more_rows(tally: Tally, parameters: int) -> None:
     raise DataError(*sentences)
 
 
-def watched(solved: Solved) -> Sample:
+def watched(solved: SolvedSample) -> Sample:
     """The sample, made to check before each later pass that borrowed rows are still the same."""
     sample, sums = solved.sample, solved.sums
     if not sample.table.borrowed:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from betahat.render.characters import cells, wrap
-from betahat.render.tables import Column, Entry, SaidGrid
+from betahat.render.tables import SaidGrid, TableCell, TableColumn
 
 ROOMY_TEXT, NARROW_TEXT, LONGEST_HEADER_WORD = 20, 12, 16
 SMALLEST_TYPE = 0.72
 
 
 @dataclass(frozen=True)
-class Part:
+class ColumnGroup:
     """Some of a table's columns, with the width of each and the gap between them."""
 
     grid: SaidGrid
@@ -26,7 +26,7 @@ class Part:
         return sum(self.widths[at] + self.gap for at in columns) - self.gap
 
 
-def fit(grid: SaidGrid, width: int, *, least_gap: int = 1) -> list[Part]:
+def fit(grid: SaidGrid, width: int, *, least_gap: int = 1) -> list[ColumnGroup]:
     """The whole table if it can be made to fit, else parts that each repeat the stub."""
     for gap, text in ((2, ROOMY_TEXT), (least_gap, ROOMY_TEXT), (least_gap, NARROW_TEXT)):
         if (part := _squeezed(grid, width, gap, text)).width <= width:
@@ -36,7 +36,7 @@ def fit(grid: SaidGrid, width: int, *, least_gap: int = 1) -> list[Part]:
     return [fitted for piece in _split(grid, width) for fitted in fit(piece, width, least_gap=2)]
 
 
-def fit_on_paper(grid: SaidGrid, width: int) -> tuple[list[Part], float]:
+def fit_on_paper(grid: SaidGrid, width: int) -> tuple[list[ColumnGroup], float]:
     """The parts and a scale for the type: on paper, smaller type is better than a split."""
     for room in range(width, int(width / SMALLEST_TYPE) + 1, 4):
         if (part := _squeezed(grid, room, 2, NARROW_TEXT)).width <= room:
@@ -44,19 +44,19 @@ def fit_on_paper(grid: SaidGrid, width: int) -> tuple[list[Part], float]:
     return fit(grid, width, least_gap=2), 1
 
 
-def mark_width(column: Column) -> int:
+def mark_width(column: TableColumn) -> int:
     """Marks hang to the right of a column of numbers, so that the digits stay in line."""
     return max((cells(entry.mark) for entry in column.entries), default=0) * column.numeric
 
 
 def _split(grid: SaidGrid, width: int) -> list[SaidGrid]:
-    def with_stub(columns: Sequence[Column]) -> SaidGrid:
+    def with_stub(columns: Sequence[TableColumn]) -> SaidGrid:
         return replace(grid, columns=[*grid.columns[: grid.stub], *columns])
 
-    def fits(columns: Sequence[Column]) -> bool:
+    def fits(columns: Sequence[TableColumn]) -> bool:
         return _squeezed(with_stub(columns), width, 2, ROOMY_TEXT).width <= width
 
-    pieces: list[list[Column]] = [[]]
+    pieces: list[list[TableColumn]] = [[]]
     for _, places in grid.spans():
         spanned = [grid.columns[at] for at in places if at >= grid.stub]
         for group in [spanned] if fits(spanned) else [[column] for column in spanned]:
@@ -66,14 +66,14 @@ def _split(grid: SaidGrid, width: int) -> list[SaidGrid]:
     return [with_stub(piece) for piece in pieces]
 
 
-def _squeezed(grid: SaidGrid, width: int, gap: int, text: int) -> Part:
+def _squeezed(grid: SaidGrid, width: int, gap: int, text: int) -> ColumnGroup:
     bodies = [_body_width(column) for column in grid.columns]
     widths = [
         max(body, _size(column.header), 1)
         for column, body in zip(grid.columns, bodies, strict=True)
     ]
     floors = [_floor(column, text) for column in grid.columns]
-    part = Part(grid, widths, gap)
+    part = ColumnGroup(grid, widths, gap)
     for title, places in grid.spans():
         for sizes, needed in ((widths, min(cells(title), 30)), (floors, _two_lines(title))):
             for extra in range(needed - replace(part, widths=sizes).across(places)):
@@ -100,7 +100,7 @@ def _two_lines(title: str) -> int:
     return next((width for width in range(least, 20) if len(wrap(title, width)) <= 2), 20)
 
 
-def _size(entry: Entry) -> int:
+def _size(entry: TableCell) -> int:
     return cells(entry.text + entry.mark)
 
 
@@ -108,13 +108,13 @@ def _longest_word(text: str) -> int:
     return min(max(map(cells, text.split(" "))), LONGEST_HEADER_WORD)
 
 
-def _body_width(column: Column) -> int:
+def _body_width(column: TableColumn) -> int:
     if column.numeric:
         return max((cells(entry.text) for entry in column.entries), default=0) + mark_width(column)
     return max(map(_size, column.entries), default=0)
 
 
-def _floor(column: Column, text: int) -> int:
+def _floor(column: TableColumn, text: int) -> int:
     numbers = (cells(entry.text) for entry in column.entries if entry.unbreakable)
     return max(
         max(numbers, default=0) + mark_width(column),

@@ -15,7 +15,7 @@ from betahat.render import wording
 from betahat.render.characters import cells, pad, printable
 from betahat.render.italics import with_italics
 from betahat.render.latex.maths import TeX
-from betahat.render.tables import Entry, SaidGrid, said
+from betahat.render.tables import SaidGrid, TableCell, said
 
 EQUATION_WIDTH = 85
 
@@ -37,7 +37,7 @@ def to_markdown(
     figure_paths: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> str:
     """`figure_paths` gives each figure's file by name; one without a file is described."""
-    writer = _Writer(voice, document.style, figure_paths or {})
+    writer = _MarkdownWriter(voice, document.style, figure_paths or {})
     parts = [f"# {writer.say(document.title)}"]
     parts += (part for block in document.blocks for part in writer.block(block))
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -76,7 +76,7 @@ def _mark(mark: str) -> str:
     return f"<sup>{_escape(mark)}</sup>" if mark.strip("*") else _escape(mark)
 
 
-def _entry(entry: Entry, style: str = "") -> str:
+def _entry(entry: TableCell, style: str = "") -> str:
     return _escape(entry.text, style) + _mark(entry.mark)
 
 
@@ -94,7 +94,7 @@ def _table(grid: SaidGrid, style: str) -> str:
 
 
 @dataclass
-class _Writer:
+class _MarkdownWriter:
     voice: Voice
     style: str
     figure_paths: Mapping[str, str | os.PathLike[str]]

@@ -13,7 +13,7 @@ _NUMERAL = re.compile(r"[<>\[( ]*[-−–.,\d][-−–.,;\d\se%)\]]*")
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableCell:
     text: str = ""
     mark: str = ""
     number: Number | None = None
@@ -24,23 +24,23 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Column:
-    header: Entry
-    entries: Sequence[Entry]
+class TableColumn:
+    header: TableCell
+    entries: Sequence[TableCell]
     numeric: bool
     span: tuple[int, str] | None  # which span is above it, and its text
 
 
 @dataclass(frozen=True)
 class SaidGrid:
-    caption: Entry | None
-    columns: Sequence[Column]
+    caption: TableCell | None
+    columns: Sequence[TableColumn]
     stub: int
     rules: frozenset[int]
-    notes: Sequence[Entry]
+    notes: Sequence[TableCell]
 
     @property
-    def rows(self) -> list[tuple[Entry, ...]]:
+    def rows(self) -> list[tuple[TableCell, ...]]:
         return list(zip(*(column.entries for column in self.columns), strict=True))
 
     @property
@@ -75,7 +75,9 @@ def said(grid: Grid, voice: Voice, style: str = "modern") -> SaidGrid:
             for cells in (grid.header, *grid.rows)
         )
         numeric = at >= grid.stub and _is_numeric(entries)
-        columns.append(Column(header, entries, numeric, above[at] if at < len(above) else None))
+        columns.append(
+            TableColumn(header, entries, numeric, above[at] if at < len(above) else None)
+        )
     notes = [_entry(note, voice) for note in grid.notes]
     return SaidGrid(
         None if grid.caption is None else _entry(grid.caption, voice),
@@ -86,21 +88,21 @@ def said(grid: Grid, voice: Voice, style: str = "modern") -> SaidGrid:
     )
 
 
-def _run_together(notes: Sequence[Entry]) -> list[Entry]:
+def _run_together(notes: Sequence[TableCell]) -> list[TableCell]:
     """APA's general note is one paragraph, and comes first."""
     general = " ".join(note.text for note in notes if not note.mark)
-    return [Entry(general)] * bool(general) + [note for note in notes if note.mark]
+    return [TableCell(general)] * bool(general) + [note for note in notes if note.mark]
 
 
-def _is_numeric(entries: Sequence[Entry]) -> bool:
+def _is_numeric(entries: Sequence[TableCell]) -> bool:
     if any(entry.number for entry in entries):
         return True
     filled = [entry for entry in entries if entry.text]
     return bool(filled) and all(entry.unbreakable for entry in filled)
 
 
-def _entry(cell: Cell, voice: Voice) -> Entry:
+def _entry(cell: Cell, voice: Voice) -> TableCell:
     if cell is None:
-        return Entry()
+        return TableCell()
     text, mark = (cell.text, say(cell.mark, voice)) if isinstance(cell, Marked) else (cell, "")
-    return Entry(say(text, voice), mark, text if isinstance(text, Number) else None)
+    return TableCell(say(text, voice), mark, text if isinstance(text, Number) else None)

@@ -16,7 +16,7 @@ from betahat.language import Number, Voice, msg, msg_in
 from betahat.language.numbers import write
 from betahat.render import wording
 from betahat.render.characters import cells, printable
-from betahat.render.tables import Entry, SaidGrid, said
+from betahat.render.tables import SaidGrid, TableCell, said
 from betahat.render.text.maths import Typewriter
 from betahat.render.text.table import raised
 from betahat.table.writing.xlsx import FullFloat
@@ -31,7 +31,7 @@ def write_workbook(
     with replacing(path, inputs) as draft:
         content = io.BytesIO()
         with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-            writer = _Writer(book, document, voice)
+            writer = _WorkbookWriter(book, document, voice)
             for block in document.blocks:
                 writer.block(block)
         draft.write_bytes(content.getvalue())
@@ -56,7 +56,7 @@ def _sheet_name(text: str) -> str:
     return re.sub(r"[\[\]:*?/\\]", " ", text)[:LONGEST_SHEET_NAME].strip("' ")
 
 
-class _Writer:
+class _WorkbookWriter:
     def __init__(self, book: Any, document: b.Document, voice: Voice) -> None:
         self.book, self.voice, self.style = book, voice, document.style
         self.formats: dict[frozenset[tuple[str, Any]], Any] = {}
@@ -170,7 +170,7 @@ class _Writer:
             self.entry(sheet, row, at, column.header, align=align, **look, **edges)
         return row + 1
 
-    def entry(self, sheet: Any, row: int, column: int, entry: Entry, **look: Any) -> None:
+    def entry(self, sheet: Any, row: int, column: int, entry: TableCell, **look: Any) -> None:
         number, mark = entry.number, raised(entry.mark)
         if number is None or number.value is None or not math.isfinite(number.value):
             self.text(sheet, row, column, entry.text + mark, **look)

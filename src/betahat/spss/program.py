@@ -14,7 +14,7 @@ from betahat.problems import Finding, ReadError, UsageError, warning
 from betahat.spss.commands import dictionary, transformations
 from betahat.spss.commands.inline import data_list
 from betahat.spss.data.opening import Opener
-from betahat.spss.regression.equations import Equation, run_regression
+from betahat.spss.regression.equations import RegressionEquation, run_regression
 from betahat.spss.regression.request import read_regression
 from betahat.spss.regression.saving import with_saved
 from betahat.spss.results import SyntaxResults
@@ -49,7 +49,9 @@ def _regression(tokens: Tokens) -> Step:
         session = session.executed()
         found = run_regression(session.data, request, brief=session.brief)
         session = session.restored()
-        data = with_saved(session.data, [each for each in found if isinstance(each, Equation)])
+        data = with_saved(
+            session.data, [each for each in found if isinstance(each, RegressionEquation)]
+        )
         return replace(session, active=data, equations=(*session.equations, *found))
 
     return run

@@ -21,7 +21,7 @@ from betahat.model.summary import summary
 from betahat.problems import Finding, WriteError
 from betahat.spss.data.dataset import Dataset
 from betahat.spss.data.rows import data_rows
-from betahat.spss.regression.equations import Equation, Unfitted
+from betahat.spss.regression.equations import RegressionEquation, Unfitted
 from betahat.spss.regression.sections import equation_section
 from betahat.spss.syntax.statements import located
 from betahat.table.formats.globs import would_match
@@ -32,7 +32,7 @@ class SyntaxResults(Report):
     def __init__(
         self,
         name: str,
-        equations: Sequence[Equation | Unfitted],
+        equations: Sequence[RegressionEquation | Unfitted],
         data: Dataset,
         inputs: tuple[Path, ...],
         findings: Sequence[Finding],
@@ -47,8 +47,8 @@ class SyntaxResults(Report):
         return self._inputs
 
     @property
-    def _fitted(self) -> list[Equation]:
-        return [equation for equation in self.equations if isinstance(equation, Equation)]
+    def _fitted(self) -> list[RegressionEquation]:
+        return [equation for equation in self.equations if isinstance(equation, RegressionEquation)]
 
     @property
     def models(self) -> list[Regression]:
@@ -108,7 +108,7 @@ class SyntaxResults(Report):
         write_rows(rows, path, replace(self.data.source, paths=self.inputs))
 
 
-def _records(equation: Equation) -> Iterator[dict[str, Any]]:
+def _records(equation: RegressionEquation) -> Iterator[dict[str, Any]]:
     fits, start = [equation.models[end].fit for end in equation.ends], 1
     for block, (end, change) in enumerate(zip(equation.ends, changes(fits), strict=True), 1):
         record = equation.analyses[end].to_dict()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from betahat.language import msg
 from betahat.spss.data.dataset import Dataset
 from betahat.spss.data.pending import Transformation, transformed
-from betahat.spss.regression.equations import Equation, Unfitted
+from betahat.spss.regression.equations import RegressionEquation, Unfitted
 from betahat.spss.syntax.statements import SyntaxFileError
 
 
@@ -20,7 +20,7 @@ class Session:
     name: str | None = None  # of the active data set
     others: Mapping[str, Dataset] = field(default_factory=dict)
     decimal: str = "."  # of inline data
-    equations: tuple[Equation | Unfitted, ...] = ()
+    equations: tuple[RegressionEquation | Unfitted, ...] = ()
 
     @property
     def data(self) -> Dataset:

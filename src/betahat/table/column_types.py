@@ -12,7 +12,7 @@ from betahat.problems import BetahatError
 from betahat.table.base import Column, Labels, Reading
 from betahat.table.progress import reported
 from betahat.table.values import numbers
-from betahat.table.values.cells import EXACT, Block, as_series, as_text, each_text, is_text
+from betahat.table.values.cells import EXACT, RawBatch, as_series, as_text, each_text, is_text
 from betahat.table.values.dates import SECONDS_A_DAY
 from betahat.table.values.guessing import GuessingTable, Numeric
 
@@ -109,7 +109,7 @@ class Typing:
             if column.kind == "number" and not column.hours
         }
 
-    def _values(self, candidate: _Candidate, block: Block) -> Floats:
+    def _values(self, candidate: _Candidate, block: RawBatch) -> Floats:
         table, column = self._table, candidate.column
         values = table.convert(column, block)
         assert not isinstance(values, Labels)
@@ -120,7 +120,7 @@ class Typing:
             return np.where(np.isnan(values), own, values)
         return values
 
-    def _suits(self, candidate: _Candidate, block: Block) -> bool:
+    def _suits(self, candidate: _Candidate, block: RawBatch) -> bool:
         try:
             values = self._values(candidate, block)
         except BetahatError:
@@ -160,7 +160,7 @@ class Typing:
         column = Column(key, "text", reading=reading)
         for cell in ("NA", EXACT + "NA", *reading.missing) if table.untyped else ():
             with suppress(BetahatError):
-                read = table.convert(column, Block(range(1), {key: pl.Series([cell])}))
+                read = table.convert(column, RawBatch(range(1), {key: pl.Series([cell])}))
                 if isinstance(read, Labels) and read.codes[0] < 0:
                     found.append(cell)
         return found
@@ -208,7 +208,7 @@ def _typed(values: Floats, candidate: _Candidate) -> pl.Series:
     return series.cast(pl.Int64) if candidate.whole and not candidate.widths else series
 
 
-def _as_written(table: GuessingTable, block: Block, key: str, gaps: list[str]) -> pl.Series:
+def _as_written(table: GuessingTable, block: RawBatch, key: str, gaps: list[str]) -> pl.Series:
     series = as_series(block.cells[key]).alias("cells")
     levels = table.declared[key].levels if key in table.declared else ()
     if levels and is_text(series) and table.height == len(series):

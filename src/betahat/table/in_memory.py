@@ -10,7 +10,7 @@ import polars as pl
 from betahat.arrays import Ints
 from betahat.table.base import BATCH_ROWS, Batch, Column, Reading, ReadOptions, Source, Values
 from betahat.table.reader import Reader
-from betahat.table.values.cells import Block, Cells, is_text
+from betahat.table.values.cells import Cells, RawBatch, is_text
 from betahat.table.values.guessing import Numeric
 
 Piece = TypeVar("Piece", bound=Sized)
@@ -57,10 +57,10 @@ class MemoryTable(Reader):
     def _parts(self, step: int) -> Iterator[slice]:
         return (slice(start, start + step) for start in range(0, len(self.rows) or 1, step))
 
-    def _block(self, keys: Sequence[str], part: slice) -> Block:
-        return Block(self.rows[part], {key: self.cells(key)[part] for key in keys})
+    def _block(self, keys: Sequence[str], part: slice) -> RawBatch:
+        return RawBatch(self.rows[part], {key: self.cells(key)[part] for key in keys})
 
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         return (self._block(keys, part) for part in self._parts(batch_rows(len(keys))))
 
     def samples(self, key: str) -> Iterator[Cells]:
@@ -85,7 +85,7 @@ class MemoryTable(Reader):
             if len(self.rows) > SAMPLE_ROWS and column.kind != "text" and not is_text(cells):
                 return self.convert(column, self._block([name], part))
             # Text is costly to read, so it is read once for all passes, as is any short column.
-            self._parsed[asked] = self.convert(column, Block(self.rows, {name: cells}))
+            self._parsed[asked] = self.convert(column, RawBatch(self.rows, {name: cells}))
         return self._parsed[asked][part]
 
 

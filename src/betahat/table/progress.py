@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextvars import ContextVar
 from typing import TypeVar
 
-Rows = TypeVar("Rows", bound=Sized)
+SomeRows = TypeVar("SomeRows", bound=Sized)
 
 # Told of each pass's headway: the work done, and the total where that is known.
 progress: ContextVar[Callable[[int, int | None], None] | None] = ContextVar(
@@ -12,7 +12,7 @@ progress: ContextVar[Callable[[int, int | None], None] | None] = ContextVar(
 )
 
 
-def reported(lots: Iterable[Rows], total: int | None) -> Iterator[Rows]:
+def reported(lots: Iterable[SomeRows], total: int | None) -> Iterator[SomeRows]:
     report, done = progress.get(), 0
     for lot in lots:
         if report is not None:

@@ -25,14 +25,14 @@ from betahat.table.base import (
 from betahat.table.column_types import shown_frames
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import Stamp
-from betahat.table.values.cells import Block, Cells, as_series, as_text, is_text, moved
+from betahat.table.values.cells import Cells, RawBatch, as_series, as_text, is_text, moved
 from betahat.table.values.conventions import with_fitted
 from betahat.table.values.conversion import Conversion
 from betahat.table.values.guessing import GuessingTable, Numeric
 from betahat.table.values.keys import Spellings, are_measurements, are_plain_integers, ranked
-from betahat.table.values.monitor import Watch
+from betahat.table.values.monitor import ColumnMonitor
 
-Blocks = Callable[[Sequence[str], Numeric], Iterable[Block]]
+Blocks = Callable[[Sequence[str], Numeric], Iterable[RawBatch]]
 
 
 def ends_and_middle(places: range) -> list[int]:
@@ -53,7 +53,7 @@ class Reader(GuessingTable):
         self._watches: Noticed = {}
         self._merged: dict[str, set[str]] = {}
 
-    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[RawBatch]:
         """Blocks to draw about that many rows from: in a sorted file, the first are not typical."""
         return list(islice(self.blocks(keys, numeric), 1))
 
@@ -126,7 +126,7 @@ class Reader(GuessingTable):
         first = next(self.samples(column.name))
         return not watch.whole and is_text(first) and not are_measurements(as_text(first))
 
-    def convert(self, column: Column, block: Block) -> Values:
+    def convert(self, column: Column, block: RawBatch) -> Values:
         key, own = column.name, self.guessed(column.name)
         if column.kind == "number" and own.kind == "boolean":
             column = own
@@ -169,7 +169,7 @@ class Reader(GuessingTable):
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
         fresh = {
-            column: Watch(column)
+            column: ColumnMonitor(column)
             for column in columns
             if column not in self._watches and column.kind in ("number", "text")
         }
@@ -234,5 +234,5 @@ class _Piece(Reader):
         self._readings = dict(whole._readings)
         self.declared, self.from_text = whole.declared, set(whole.from_text)
 
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         return iter(self._blocks(keys, numeric))

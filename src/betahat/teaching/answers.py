@@ -10,7 +10,7 @@ from betahat.design.terms import INTERCEPT
 from betahat.language import msg
 from betahat.problems import DataError, ReadError
 from betahat.table.names import fold
-from betahat.teaching.scheme import Entry, Key
+from betahat.teaching.scheme import Entry, ItemKey
 from betahat.teaching.typed import read_toml, table_in, typed_figure, unknown_entry
 from betahat.teaching.working import MOST_ROWS, Working
 
@@ -28,9 +28,9 @@ _ALSO_CALLED = {
 
 
 @dataclass(frozen=True)
-class Answer:
+class TypedAnswer:
     name: str
-    key: Key
+    key: ItemKey
     figure: Decimal
 
     @property
@@ -39,12 +39,12 @@ class Answer:
         return f"{self.figure:f}" if -12 < self.figure.adjusted() < 0 else str(self.figure)
 
 
-def read_answers(path: Path, working: Working, scheme: Mapping[str, Entry]) -> list[Answer]:
+def read_answers(path: Path, working: Working, scheme: Mapping[str, Entry]) -> list[TypedAnswer]:
     """In the order of the working."""
     content = read_toml(path)
     predicted = {f"prediction.{name}": v for name, v in table_in(content, "prediction").items()}
     content.pop("prediction", None)
-    answers: dict[Key, Answer] = {}
+    answers: dict[ItemKey, TypedAnswer] = {}
     for typed, value in (content | predicted).items():
         name = _ALSO_CALLED.get(typed.lower(), typed.lower())
         if name not in scheme:
@@ -52,7 +52,9 @@ def read_answers(path: Path, working: Working, scheme: Mapping[str, Entry]) -> l
         for label, places, figure in _spread(typed, value, scheme[name].shape, working):
             if (name, *places) in answers:
                 raise ReadError(msg("{name} is given twice. Keep one.", name=label))
-            answers[name, *places] = Answer(label, (name, *places), typed_figure(label, figure))
+            answers[name, *places] = TypedAnswer(
+                label, (name, *places), typed_figure(label, figure)
+            )
     if not answers:
         raise ReadError(
             msg('{path} has no figures. Write lines such as r_squared = "0.985".', path=str(path))

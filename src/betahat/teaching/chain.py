@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from betahat.language import Message
-from betahat.teaching.scheme import Entry, Item, Key, Lookup, Route
+from betahat.teaching.scheme import Entry, ItemKey, Lookup, Route, SchemeItem
 
 # A value, and the replaced figures that went into it.
-Outcome = tuple[float, frozenset[Key]]
+Outcome = tuple[float, frozenset[ItemKey]]
 
 
 class Chain:
@@ -17,30 +17,30 @@ class Chain:
         self.item, self.routes = cache(self._item), cache(self._valid_routes)
         self.ancestry = cache(self._ancestry)
 
-    def step(self, key: Key) -> Message:
+    def step(self, key: ItemKey) -> Message:
         return self._entries[key[0]].step
 
-    def _item(self, key: Key) -> Item:
+    def _item(self, key: ItemKey) -> SchemeItem:
         return self._entries[key[0]].item(*key[1:])
 
-    def _valid_routes(self, key: Key) -> list[tuple[Route, list[Key]]]:
+    def _valid_routes(self, key: ItemKey) -> list[tuple[Route, list[ItemKey]]]:
         """Each with its inputs. A formula that does not hold in this model is left out."""
         item, routes = self.item(key), []
         for route in item.routes:
-            inputs: list[Key] = []
+            inputs: list[ItemKey] = []
             value = _attempt(route, self._recording(inputs))
             if math.isclose(value, item.right, rel_tol=1e-6, abs_tol=1e-9 * (item.right == 0)):
                 routes.append((route, inputs))
         return routes
 
-    def _recording(self, inputs: list[Key]) -> Lookup:
+    def _recording(self, inputs: list[ItemKey]) -> Lookup:
         def lookup(name: str, *places: int) -> float:
             inputs.append((name, *places))
             return float(self.item(inputs[-1]).right)
 
         return lookup
 
-    def _ancestry(self, key: Key) -> dict[Key, None]:
+    def _ancestry(self, key: ItemKey) -> dict[ItemKey, None]:
         """The figure and those that it comes from, the nearest first."""
         found, seen = [key], {key}
         for own in found:
@@ -49,11 +49,13 @@ class Chain:
             seen.update(inputs)
         return dict.fromkeys(found)
 
-    def results(self, key: Key, replaced: Mapping[Key, float]) -> list[Outcome]:
+    def results(self, key: ItemKey, replaced: Mapping[ItemKey, float]) -> list[Outcome]:
         """What each way to the figure gives, if it passes through any of `replaced`."""
         return list(_Run(self, replaced).ways(key)) if replaced else []
 
-    def slipped(self, key: Key, replaced: Mapping[Key, float]) -> Iterator[tuple[Message, float]]:
+    def slipped(
+        self, key: ItemKey, replaced: Mapping[ItemKey, float]
+    ) -> Iterator[tuple[Message, float]]:
         run = _Run(self, replaced)
         for slip, route in self.item(key).slips:
             value = _attempt(route, lambda name, *places: run.value((name, *places))[0])
@@ -62,20 +64,20 @@ class Chain:
 
 
 class _Run:
-    def __init__(self, chain: Chain, replaced: Mapping[Key, float]) -> None:
+    def __init__(self, chain: Chain, replaced: Mapping[ItemKey, float]) -> None:
         self.chain, self.replaced = chain, replaced
-        self.known: dict[Key, Outcome] = {k: (v, frozenset([k])) for k, v in replaced.items()}
+        self.known: dict[ItemKey, Outcome] = {k: (v, frozenset([k])) for k, v in replaced.items()}
 
-    def value(self, key: Key) -> Outcome:
+    def value(self, key: ItemKey) -> Outcome:
         if key not in self.known:
             right: Outcome = (float(self.chain.item(key).right), frozenset())
             untouched = self.chain.ancestry(key).keys().isdisjoint(self.replaced.keys())
             self.known[key] = right if untouched else next(self.ways(key), right)
         return self.known[key]
 
-    def ways(self, key: Key) -> Iterator[Outcome]:
+    def ways(self, key: ItemKey) -> Iterator[Outcome]:
         for route, inputs in self.chain.routes(key):
-            if used := frozenset[Key]().union(*(self.value(own)[1] for own in inputs)):
+            if used := frozenset[ItemKey]().union(*(self.value(own)[1] for own in inputs)):
                 value = _attempt(route, lambda name, *places: self.value((name, *places))[0])
                 if math.isfinite(value):
                     yield value, used

@@ -11,30 +11,30 @@ from betahat.arrays import Floats
 _POINTS = 161
 _LEAST_REACH, _MOST_REACH = 1.6, 3.0  # of the axis, in critical values
 
-Curve = tuple[Floats, Floats]
+DensityCurve = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
-    curve: Curve
-    rejecting: list[Curve]  # beyond the critical value
-    beyond: list[Curve]  # beyond the statistic; none where that is off the axis
+class NullDensity:
+    curve: DensityCurve
+    rejecting: list[DensityCurve]  # beyond the critical value
+    beyond: list[DensityCurve]  # beyond the statistic; none where that is off the axis
 
 
-def t_sketch(t: float, critical: float, df: float) -> Sketch:
+def t_sketch(t: float, critical: float, df: float) -> NullDensity:
     def density(x: Floats) -> Floats:
         scale = special.betaln(df / 2, 0.5) + np.log(df) / 2
         return np.asarray(np.exp(-(df + 1) / 2 * np.log1p(x * x / df) - scale))
 
-    def mirrored(curves: list[Curve]) -> list[Curve]:
+    def mirrored(curves: list[DensityCurve]) -> list[DensityCurve]:
         return [half for x, y in curves for half in ((-x[::-1], y[::-1]), (x, y))]
 
     right = _sketch(density, abs(t), critical, 0.0)
     x, y = np.hstack(mirrored([right.curve]))
-    return Sketch((x, y), mirrored(right.rejecting), mirrored(right.beyond))
+    return NullDensity((x, y), mirrored(right.rejecting), mirrored(right.beyond))
 
 
-def f_sketch(f: float, critical: float, df_num: float, df_den: float) -> Sketch:
+def f_sketch(f: float, critical: float, df_num: float, df_den: float) -> NullDensity:
     def density(x: Floats) -> Floats:
         a, b, odds = df_num / 2, df_den / 2, x * df_num / df_den
         return np.asarray(
@@ -47,12 +47,14 @@ def f_sketch(f: float, critical: float, df_num: float, df_den: float) -> Sketch:
 
 def _sketch(
     density: Callable[[Floats], Floats], statistic: float, critical: float, least: float
-) -> Sketch:
+) -> NullDensity:
     unit = max(critical, 2.0)
     reach = max(_LEAST_REACH * unit, 1.15 * statistic * (statistic <= _MOST_REACH * unit))
 
-    def beyond(start: float) -> Curve:
+    def beyond(start: float) -> DensityCurve:
         x = np.sinh(np.linspace(np.arcsinh(max(start, least)), np.arcsinh(reach), _POINTS))
         return x, density(x)
 
-    return Sketch(beyond(0), [beyond(critical)], [beyond(statistic)] if statistic < reach else [])
+    return NullDensity(
+        beyond(0), [beyond(critical)], [beyond(statistic)] if statistic < reach else []
+    )

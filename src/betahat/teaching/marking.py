@@ -10,16 +10,16 @@ import numpy as np
 
 from betahat.language import Message, msg
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.model.prediction.predictor import Predictions
 from betahat.problems import DataError, Finding
-from betahat.teaching.answers import Answer, read_answers
+from betahat.teaching.answers import TypedAnswer, read_answers
 from betahat.teaching.chain import Chain
-from betahat.teaching.scheme import Item, Key, scheme
+from betahat.teaching.scheme import ItemKey, SchemeItem, scheme
 from betahat.teaching.typed import half_unit
 from betahat.teaching.working import Working, work_out
 
-Verdict = Literal["right", "rounding", "follows", "wrong"]
+Grade = Literal["right", "rounding", "follows", "wrong"]
 
 MOST_TERMS = 12
 _ALONG_THE_WAY = 0.005  # as much as rounding a figure to three digits can change it
@@ -28,9 +28,9 @@ _FLOAT = 1e-13
 
 @dataclass(frozen=True)
 class Mark:
-    answer: Answer
+    answer: TypedAnswer
     right: float
-    verdict: Verdict
+    verdict: Grade
     step: Message  # where it went wrong, which a slip may put before the answer's own step
     slip: Message | None = None
     sources: tuple[str, ...] = ()  # the earlier answers that it comes from
@@ -60,7 +60,9 @@ class Marking:
         return {"check": [mark.to_dict() for mark in self.marks]}
 
 
-def mark(fit: Fit, fitted: Fitted | None, prediction: Predictions | None, path: Path) -> Marking:
+def mark(
+    fit: Fit, fitted: FitWithRows | None, prediction: Predictions | None, path: Path
+) -> Marking:
     return mark_working(work_out(fit, fitted, prediction), path)
 
 
@@ -71,7 +73,7 @@ def mark_working(working: Working, path: Path) -> Marking:
         )
     with np.errstate(all="ignore"):
         entries = scheme(working)
-        chain, marks = Chain(entries), dict[Key, Mark]()
+        chain, marks = Chain(entries), dict[ItemKey, Mark]()
         for answer in read_answers(path, working, entries):
             if not math.isfinite(chain.item(answer.key).right):
                 raise _undefined(answer, working)
@@ -79,7 +81,7 @@ def mark_working(working: Working, path: Path) -> Marking:
     return Marking(tuple(marks.values()))
 
 
-def _undefined(answer: Answer, working: Working) -> DataError:
+def _undefined(answer: TypedAnswer, working: Working) -> DataError:
     if working.complete:
         return DataError(msg("This model has no {name} to mark. Leave it out.", name=answer.name))
     return DataError(
@@ -93,11 +95,11 @@ def _undefined(answer: Answer, working: Working) -> DataError:
 @dataclass(frozen=True)
 class _Marker:
     chain: Chain
-    earlier: Mapping[Key, Mark]
-    answer: Answer
+    earlier: Mapping[ItemKey, Mark]
+    answer: TypedAnswer
 
     @property
-    def item(self) -> Item:
+    def item(self) -> SchemeItem:
         return self.chain.item(self.answer.key)
 
     def mark(self) -> Mark:
@@ -125,7 +127,7 @@ class _Marker:
                 return Mark(self.answer, float(right), "wrong", step, slip)
         return self._as("wrong")
 
-    def _as(self, verdict: Verdict, sources: frozenset[Key] = frozenset()) -> Mark:
+    def _as(self, verdict: Grade, sources: frozenset[ItemKey] = frozenset()) -> Mark:
         names = tuple(mark.answer.name for key, mark in self.earlier.items() if key in sources)
         step = self.chain.step(self.answer.key)
         return Mark(self.answer, float(self.item.right), verdict, step, None, names)
@@ -146,7 +148,7 @@ class _Marker:
         allowed = half_unit(self.answer.figure) + _ALONG_THE_WAY * size
         return min(values) - allowed <= given <= max(values) + allowed
 
-    def _typed(self, *verdicts: Verdict, nudge: int = 0) -> dict[Key, float]:
+    def _typed(self, *verdicts: Grade, nudge: int = 0) -> dict[ItemKey, float]:
         """The earlier figures with those verdicts, less any that are exactly right."""
         return {
             key: float(mark.answer.figure) + nudge * half_unit(mark.answer.figure)
@@ -155,7 +157,7 @@ class _Marker:
             and not math.isclose(mark.answer.figure, mark.right, rel_tol=_FLOAT)
         }
 
-    def _from_mistakes(self) -> Iterator[tuple[list[float], frozenset[Key]]]:
+    def _from_mistakes(self) -> Iterator[tuple[list[float], frozenset[ItemKey]]]:
         """What the earlier mistakes lead to, as typed or with the digits that were not typed."""
         key, mistakes = self.answer.key, self._typed("wrong", "follows")
         counts = {own: v for own, v in mistakes.items() if self.chain.item(own).size == 0}

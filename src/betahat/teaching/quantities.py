@@ -10,7 +10,7 @@ from betahat.arrays import Floats
 from betahat.model.fit import Fit
 from betahat.teaching.exact import Objects, exact_products, inverse
 
-_DUST = 1e-14  # what rounding leaves of a zero, beside the diagonal
+_ROUNDING_ERROR = 1e-14  # what rounding leaves of a zero, beside the diagonal
 _SMALLEST = 1e-305
 
 
@@ -41,8 +41,8 @@ class Quantities:
         columns = fit.design.positions[kept]
         with np.errstate(all="ignore"):
             basis = fit.solution.basis[kept]
-            xtx_inv = _without_dust(basis @ basis.T)
-            vcov = _without_dust(fit.vcov[np.ix_(kept, kept)])
+            xtx_inv = _without_rounding_error(basis @ basis.T)
+            vcov = _without_rounding_error(fit.vcov[np.ix_(kept, kept)])
         return Quantities(
             xtx=products[np.ix_(columns, columns)],
             xty=products[columns, -1],
@@ -106,6 +106,6 @@ class Quantities:
         return replace(self, vcov=np.full(self.xtx.shape, np.nan), **unknown)
 
 
-def _without_dust(matrix: Floats) -> Floats:
+def _without_rounding_error(matrix: Floats) -> Floats:
     sizes = np.sqrt(np.diag(matrix))
-    return np.where(np.abs(matrix) < _DUST * np.outer(sizes, sizes), 0.0, matrix)
+    return np.where(np.abs(matrix) < _ROUNDING_ERROR * np.outer(sizes, sizes), 0.0, matrix)

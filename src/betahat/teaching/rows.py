@@ -8,12 +8,12 @@ import numpy as np
 from betahat.arrays import Floats
 from betahat.design.evaluate import numbers
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.model.prediction.predictor import Predictions
 from betahat.passes.residuals import Residuals, over_residuals
 from betahat.table.sources import open_table
 
-_DUST = 1e-14
+_ROUNDING_ERROR = 1e-14
 _RESIDUAL_DIGITS, _MOST_DIGITS = 5, 14
 
 
@@ -36,12 +36,14 @@ class FirstRows:
     @property
     def residuals(self) -> Floats:
         residuals = self.table[:, -2]
-        return np.where(np.abs(residuals) < _DUST * np.abs(residuals).max(), 0.0, residuals)
+        return np.where(
+            np.abs(residuals) < _ROUNDING_ERROR * np.abs(residuals).max(), 0.0, residuals
+        )
 
     @property
     def fitted(self) -> Floats:
         fitted = self.y - self.residuals
-        return np.where(np.abs(fitted) < _DUST * np.abs(self.y), 0.0, fitted)
+        return np.where(np.abs(fitted) < _ROUNDING_ERROR * np.abs(self.y), 0.0, fitted)
 
     @property
     def weights(self) -> Floats:
@@ -57,7 +59,7 @@ class FirstRows:
         return max(0, min(wanted, room)) if room >= 0 and largest > 1e-6 else None
 
 
-def first_rows(fitted: Fitted, most: int) -> FirstRows:
+def first_rows(fitted: FitWithRows, most: int) -> FirstRows:
     solution, schema = fitted.fit.solution, fitted.fit.design.schema
     kept = solution.kept
 

@@ -10,7 +10,7 @@ from betahat.lazy import cached_property
 from betahat.model import distributions
 from betahat.model.estimates import Estimates, strict
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.model.prediction.predictor import Predictions
 from betahat.problems import Finding
 from betahat.teaching.partial import Partial, partial_regression
@@ -117,7 +117,7 @@ class Working:
 
 
 def work_out(
-    fit: Fit, fitted: Fitted | None, prediction: Predictions | None, *, fractions: bool = False
+    fit: Fit, fitted: FitWithRows | None, prediction: Predictions | None, *, fractions: bool = False
 ) -> Working:
     rows = None if fitted is None else first_rows(fitted, MOST_ROWS)
     return Working(fit, rows, prediction, fractions)

@@ -19,7 +19,7 @@ from betahat.web.choices import (
     READING,
     Choices,
     MalformedError,
-    Model,
+    ModelChoice,
     from_json,
 )
 from betahat.web.datasets import EXAMPLES, Opened
@@ -71,7 +71,7 @@ def _set(options: dict[str, str], name: str, value: str) -> dict[str, str]:
     return {key: item for key, item in (options | {name: value}).items() if item}
 
 
-def _with_setting(model: Model, name: str, value: str) -> Model:
+def _with_setting(model: ModelChoice, name: str, value: str) -> ModelChoice:
     settings = _set(model.settings, name, value)
     for dependent, kind in (("cluster", "cluster"), ("lags", "hac")):
         if settings.get("se") != kind:
@@ -119,7 +119,7 @@ class _Change:
         old = self.choices
         fresh = Choices(old.lang, old.style, old.digits, "data", self.value)
         if self.value in EXAMPLES:
-            return replace(fresh, model=Model(EXAMPLES[self.value].formula), view="results")
+            return replace(fresh, model=ModelChoice(EXAMPLES[self.value].formula), view="results")
         with suppress(BetahatError):
             parsed(self.workspace.open(fresh), old.model)
             return replace(fresh, model=replace(old.model, exclude=()))
@@ -240,11 +240,11 @@ class _Change:
         return replace(self.choices, compared=(*others, *[self.name] * bool(self.value)))
 
     def on_restore(self) -> Choices:
-        model = from_json(self.value, Model)
+        model = from_json(self.value, ModelChoice)
         return replace(self.choices, model=model, draft="", typed=True, view="results")
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> ModelChoice:
         return self.choices.model
 
     @cached_property

@@ -41,7 +41,7 @@ class MalformedError(Exception):
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelChoice:
     formula: str = ""  # always one that parsed when it was set
     settings: dict[str, str] = field(default_factory=dict)  # as text; `level` in percent
     blocks: dict[str, int] = field(default_factory=dict)  # of the terms not in the first
@@ -60,11 +60,11 @@ class Choices:
     data: str = ""  # a key that the workspace gave out
     reading: dict[str, str] = field(default_factory=dict)
     codes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the listed reading options
-    model: Model = field(default_factory=Model)
+    model: ModelChoice = field(default_factory=ModelChoice)
     typed: bool = False  # so that `y ~ 1` is a model, and not one that still lacks predictors
     draft: str = ""  # a typed formula that does not parse
     at: dict[str, str] = field(default_factory=dict)
-    earlier: tuple[Model, ...] = ()  # the oldest first
+    earlier: tuple[ModelChoice, ...] = ()  # the oldest first
     compared: tuple[str, ...] = ()  # formulas among them
 
     def __post_init__(self) -> None:

@@ -46,7 +46,7 @@ def examples_folder() -> Path:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class DataSource:
     name: str  # as reports and the copied command have it
     origin: Path | str  # our own copy, or else DATA as it was typed
     query: str | None = None
@@ -105,7 +105,7 @@ class Recent(Generic[T]):
 class Opened:
     """A dataset as read in one way, with the recent fits to it."""
 
-    def __init__(self, dataset: Dataset, reading: Mapping[str, Any]) -> None:
+    def __init__(self, dataset: DataSource, reading: Mapping[str, Any]) -> None:
         table = dataset.open(reading)
         self.dataset, self.reading, self._stamps = dataset, reading, _stamps(table)
         self.seen = peek(table)

@@ -13,10 +13,10 @@ MOST_CELLS = 20_000_000
 
 def held(table: Table, seen: Peek) -> Table:
     columns = [each.column for each in seen.columns if each.column]
-    return _Held(table, columns) if 0 < seen.n * len(columns) <= MOST_CELLS else table
+    return _CachedTable(table, columns) if 0 < seen.n * len(columns) <= MOST_CELLS else table
 
 
-class _Held(Table):
+class _CachedTable(Table):
     def __init__(self, table: Table, columns: Sequence[Column]) -> None:
         self._table, self._columns = table, frozenset(columns)
         self._batches = list(table.batches(columns))

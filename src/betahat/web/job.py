@@ -19,7 +19,7 @@ from betahat.language.catalogue import locale_language
 from betahat.model.fitting import formula_for
 from betahat.model.settings import MOST_LAGS, Settings
 from betahat.problems import BetahatError, UsageError
-from betahat.web.choices import COLUMN_SETTINGS, Choices, Model
+from betahat.web.choices import COLUMN_SETTINGS, Choices, ModelChoice
 from betahat.web.datasets import Opened
 
 _DEFAULTS = {"se": "classical", "level": 0.95}
@@ -33,7 +33,7 @@ class FieldError(UsageError):
         self.name = name
 
 
-def parsed(opened: Opened, model: Model) -> Formula:
+def parsed(opened: Opened, model: ModelChoice) -> Formula:
     roles = {name: model.settings.get(name) for name in COLUMN_SETTINGS}
     known: dict[str, Any] = {role: name for role, name in roles.items() if name in opened.columns}
     return formula_for(opened.table, model.formula, Settings(**known))
@@ -49,7 +49,7 @@ def next_step(opened: Opened, choices: Choices) -> Message | None:
     return None
 
 
-def settings_of(model: Model) -> dict[str, Any]:
+def settings_of(model: ModelChoice) -> dict[str, Any]:
     """As the keywords of `fit`."""
     options: dict[str, Any] = dict(model.settings)
     if options.get("se") == "cluster":
@@ -82,7 +82,7 @@ class Job:
     questions: Mapping[str, Any] = field(default_factory=dict)
 
     @staticmethod
-    def of(opened: Opened, model: Model) -> "Job":
+    def of(opened: Opened, model: ModelChoice) -> "Job":
         return Job(opened, (model.formula,), settings_of(model))
 
     @property

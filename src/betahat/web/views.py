@@ -15,7 +15,7 @@ from betahat.document.sections.diagnostics import diagnostics_section
 from betahat.language import Text, msg
 from betahat.problems import BetahatError
 from betahat.web import words
-from betahat.web.choices import COLUMN_SETTINGS, Choices, Model
+from betahat.web.choices import COLUMN_SETTINGS, Choices, ModelChoice
 from betahat.web.controls import Field
 from betahat.web.data_view import data_view, unread_view
 from betahat.web.job import FieldError, next_step
@@ -151,7 +151,7 @@ def _comparison(screen: Screen) -> Markup:
     return fill("compare", choices, earlier=earlier, table=table)
 
 
-def _options(model: Model) -> list[Text]:
+def _options(model: ModelChoice) -> list[Text]:
     labels: list[Text] = [option_label(name, value) for name, value in model.settings.items()]
     labels += [msg("Without row {row}", row=row) for row in model.exclude]
     return [*labels, words.WORDS["blocks"]] if model.blocks else labels

@@ -19,7 +19,7 @@ from betahat.problems import AmbiguousError, ReadError
 from betahat.web.choices import LISTED_READING, READING, Choices
 from betahat.web.datasets import (
     EXAMPLES,
-    Dataset,
+    DataSource,
     Opened,
     Recent,
     examples_folder,
@@ -38,7 +38,7 @@ class Workspace:
         self.first = Choices(lang)  # what a new tab starts from
         self.closing = threading.Event()
         self.datasets = {
-            name: Dataset(name, examples_folder() / name, offered=True) for name in EXAMPLES
+            name: DataSource(name, examples_folder() / name, offered=True) for name in EXAMPLES
         }
         self._opened = Recent[Opened](_KEPT_TABLES)
 
@@ -55,14 +55,14 @@ class Workspace:
         path, query = Path(data), reading.get("query")
         if query:
             # The address may hold a password, which the source's name leaves out.
-            dataset = Dataset(read(data, **reading).source.name, data, query)
+            dataset = DataSource(read(data, **reading).source.name, data, query)
         elif data == "-":
             dataset = self._copy_of(sys.stdin.buffer)
         elif os.path.exists(data) and path.is_fifo():  # noqa: PTH110 (Path's may raise)
             with path.open("rb") as pipe:
                 dataset = self._copy_of(pipe)
         else:
-            dataset = Dataset(data, data)
+            dataset = DataSource(data, data)
         given = {option: reading.get(option) for option in READING}
         given["transpose"] = "on" if given["transpose"] else None
         self.first = replace(
@@ -75,12 +75,12 @@ class Workspace:
         with suppress(AmbiguousError):
             self.open(self.first)
 
-    def _copy_of(self, stream: BinaryIO) -> Dataset:
+    def _copy_of(self, stream: BinaryIO) -> DataSource:
         """A stream can be read only once, and the page may want to read it in another way."""
         path = self.folder / "input"
         with path.open("xb") as file:
             shutil.copyfileobj(stream, file)
-        return Dataset("input.txt", path, offered=True)
+        return DataSource("input.txt", path, offered=True)
 
     async def receive(self, name: str, chunks: AsyncIterator[bytes], *, pasted: bool) -> str:
         """Store an upload under a name of our own, and return its key."""
@@ -104,9 +104,9 @@ class Workspace:
                     msg("The file could not be stored: {reason}.", reason=reason)
                 ) from error
             raise
-        return self._add(Dataset(name, path, offered=pasted))
+        return self._add(DataSource(name, path, offered=pasted))
 
-    def _add(self, dataset: Dataset) -> str:
+    def _add(self, dataset: DataSource) -> str:
         key = secrets.token_hex(8)
         self.datasets[key] = dataset
         return key

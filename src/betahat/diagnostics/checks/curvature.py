@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from betahat.arrays import Mask
 from betahat.diagnostics.checks.remedies import logged_response
-from betahat.diagnostics.residuals.augmented_fit import Trial
+from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.probes import Probes
 from betahat.diagnostics.statistic import Statistic
 from betahat.formula.nodes import Node
@@ -47,13 +47,13 @@ class Curve:
         return p_value < _FALSE_ALARMS / 2
 
 
-def reset(trial: Trial, probes: Probes) -> Statistic:
+def reset(trial: AugmentedFit, probes: Probes) -> Statistic:
     """Ramsey's test, with the squares and cubes of the fitted values."""
     return trial.adding(probes.shapes(len(probes) - 1, positive=False)["cube"]).against(trial)
 
 
 def find_curves(
-    trial: Trial, probes: Probes, positive: Mask, suspects: Sequence[int]
+    trial: AugmentedFit, probes: Probes, positive: Mask, suspects: Sequence[int]
 ) -> list[Curve]:
     """Those in single predictors, unless one in the fitted values explains clearly more."""
     first = list(_candidates(trial, probes, positive, suspects))
@@ -72,7 +72,7 @@ def find_curves(
 
 
 def _candidates(
-    trial: Trial, probes: Probes, positive: Mask, suspects: Sequence[int]
+    trial: AugmentedFit, probes: Probes, positive: Mask, suspects: Sequence[int]
 ) -> Iterator[Curve]:
     calm = trial.without_rows(suspects)
     shapes = [probes.shapes(k, positive=positive[k]) for k in range(len(probes))]

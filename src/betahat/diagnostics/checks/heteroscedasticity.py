@@ -102,14 +102,16 @@ class SizeSums:
 
 
 @dataclass(frozen=True)
-class Fan:
+class VarianceTrend:
     p_value: float  # allowing for the number of places searched
     size: float  # the spread's own deviation over its mean, less what chance would give
     seen: Message
     rising: bool  # with the fitted values, as when errors are proportional
 
 
-def widest_fan(fit: Fit, probes: Probes, sums: SizeSums, correlation: float) -> Fan | None:
+def strongest_trend(
+    fit: Fit, probes: Probes, sums: SizeSums, correlation: float
+) -> VarianceTrend | None:
     """The clearest change of spread, by Glejser's test with Im's correction for skew.
 
     A serial `correlation` of the residuals makes their sizes go together too, by about its square.
@@ -124,7 +126,7 @@ def widest_fan(fit: Fit, probes: Probes, sums: SizeSums, correlation: float) -> 
     rising = sums.along[0, -1, 1] - sums.along[0, -1, 0] * mean > 0
     patterns = [*_along_probes(fit, probes, sums), *_between_levels(fit, sums)]
     total = sum(weight for *_, weight, _ in patterns)
-    fans: list[tuple[tuple[float, float], Fan]] = []
+    trends: list[tuple[tuple[float, float], VarianceTrend]] = []
     for explained, df, weight, seen in patterns:
         # Residuals are correlated with one another, so they count for fewer than n.
         if (free := n - df - 1 - fit.df_model / 2) > 0:
@@ -132,9 +134,9 @@ def widest_fan(fit: Fit, probes: Probes, sums: SizeSums, correlation: float) -> 
             p_value = Statistic.f(explained / df / left / inflation, df, free).p_value
             size = (math.sqrt(explained) - math.sqrt((df + 1) * left)) / math.sqrt(n) / mean
             # Where p is too small to tell them apart, the simplest of nearly equal accounts wins.
-            fan = Fan(p_value * total / weight, size, seen, bool(rising))
-            fans.append(((max(fan.p_value, 1e-12), -size * weight**0.1), fan))
-    return min(fans, key=lambda ranked: ranked[0])[1] if fans else None
+            trend = VarianceTrend(p_value * total / weight, size, seen, bool(rising))
+            trends.append(((max(trend.p_value, 1e-12), -size * weight**0.1), trend))
+    return min(trends, key=lambda ranked: ranked[0])[1] if trends else None
 
 
 # The squares of a that it explains, their df, its part of the false alarms, and its words.
@@ -201,27 +203,30 @@ def _between_levels(fit: Fit, sums: SizeSums) -> Iterator[_Pattern]:
             yield counts[present] @ np.square(means - mean), len(present) - 1, 2.5, seen
 
 
-def fan_matters(fan: Fan | None) -> bool:
-    return fan is not None and fan.size >= _MATTERS
+def trend_matters(trend: VarianceTrend | None) -> bool:
+    return trend is not None and trend.size >= _MATTERS
 
 
-def fan_findings(fit: Fit, fan: Fan | None, *, positive: bool) -> Iterator[Finding]:
-    if fan is None:
+def trend_findings(fit: Fit, trend: VarianceTrend | None, *, positive: bool) -> Iterator[Finding]:
+    if trend is None:
         return
-    if not fan_matters(fan):
-        if fan.p_value < FALSE_ALARMS / 10:
+    if not trend_matters(trend):
+        if trend.p_value < FALSE_ALARMS / 10:
             slight = msg("With so many rows this can be detected, but it is too small to matter.")
-            yield note("heteroscedasticity", fan.seen, slight)
+            yield note("heteroscedasticity", trend.seen, slight)
     elif fit.covariance.robust:
         allowed = msg("The robust standard errors allow for this; prediction intervals do not.")
-        yield note("heteroscedasticity", fan.seen, allowed)
+        yield note("heteroscedasticity", trend.seen, allowed)
     else:
         yield warning(
             "heteroscedasticity",
-            fan.seen,
+            trend.seen,
             msg(
                 "The coefficients stand, but their standard errors, the p-values and prediction "
                 "intervals assume an equal spread."
             ),
-            remedies=[*robust_errors(fit), *logged_response(fit, positive=positive and fan.rising)],
+            remedies=[
+                *robust_errors(fit),
+                *logged_response(fit, positive=positive and trend.rising),
+            ],
         )

@@ -22,12 +22,12 @@ _LEAST_DF = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class ResidualShape:
     powers: Floats  # the totals of u⁰ to u⁴
     values: Floats | None  # every observation's, where Shapiro and Wilk's test can use them
 
     @staticmethod
-    def of(fit: Fit, scaled: Floats, counts: Floats | None) -> "Shape":
+    def of(fit: Fit, scaled: Floats, counts: Floats | None) -> "ResidualShape":
         squares = np.square(scaled)
         counted = times(squares, counts)
         n = len(scaled) if counts is None else counts.sum()
@@ -41,16 +41,16 @@ class Shape:
         values = None
         if fit.n <= MOST_FOR_SHAPIRO and not fit.tally.fractional:
             values = scaled if counts is None else np.repeat(scaled, counts.astype(np.intp))
-        return Shape(np.array(powers), values)
+        return ResidualShape(np.array(powers), values)
 
     @staticmethod
-    def of_values(values: Floats) -> "Shape":
-        return Shape(np.array([np.sum(values**k) for k in range(5)]), values)
+    def of_values(values: Floats) -> "ResidualShape":
+        return ResidualShape(np.array([np.sum(values**k) for k in range(5)]), values)
 
-    def merge(self, other: "Shape") -> "Shape":
+    def merge(self, other: "ResidualShape") -> "ResidualShape":
         if self.values is None or other.values is None:
-            return Shape(self.powers + other.powers, None)
-        return Shape(self.powers + other.powers, np.append(self.values, other.values))
+            return ResidualShape(self.powers + other.powers, None)
+        return ResidualShape(self.powers + other.powers, np.append(self.values, other.values))
 
     @cached_property
     def moments(self) -> tuple[float, float]:
@@ -112,22 +112,24 @@ def _coefficients(n: int) -> Floats:
     return np.concatenate([-ends, middle, ends[::-1]])
 
 
-def is_marked(shape: Shape) -> bool:
+def is_marked(shape: ResidualShape) -> bool:
     """Whether the departure is large enough to spoil a prediction interval."""
     skew, kurtosis = shape.moments
     return abs(skew) >= 0.5 or abs(kurtosis) >= 1
 
 
-def is_skewed(shape: Shape) -> bool:
+def is_skewed(shape: ResidualShape) -> bool:
     skew, kurtosis = shape.moments
     return abs(skew) >= 0.8 and kurtosis <= 3 * skew**2 + 1
 
 
-def leans_the_same_way(rest: Shape, whole: Shape) -> bool:
+def leans_the_same_way(rest: ResidualShape, whole: ResidualShape) -> bool:
     return rest.moments[0] * math.copysign(1, whole.moments[0]) >= 0.5
 
 
-def shape_findings(fit: Fit, shape: Shape, *, explained: bool, positive: bool) -> Iterator[Finding]:
+def shape_findings(
+    fit: Fit, shape: ResidualShape, *, explained: bool, positive: bool
+) -> Iterator[Finding]:
     """For residuals that are clearly not normal. An unequal spread may have `explained` that."""
     skew, kurtosis = shape.moments
     if not is_marked(shape) or fit.df_resid < _LEAST_DF or (explained and abs(skew) < 1):

@@ -12,7 +12,7 @@ from betahat.diagnostics.checks.durbin_watson import MOST_FOR_EXACT, DurbinWatso
 from betahat.diagnostics.statistic import Statistic, times
 from betahat.language import msg
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.passes.residuals import Residuals
 from betahat.problems import Finding, Remedy, note, warning
 
@@ -21,7 +21,7 @@ _MATTERS = 0.15
 _MOST_TIED = 0.1
 
 
-def time_column(fitted: Fitted) -> str | None:
+def time_column(fitted: FitWithRows) -> str | None:
     """What puts the rows in time order: --order, or else the first date in the model."""
     design = fitted.fit.design
     dates = (name for name in design.formula.predictors if design.schema[name].kind == "date")

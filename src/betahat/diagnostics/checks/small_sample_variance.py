@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.diagnostics.checks.heteroscedasticity import Fan, probe_name, widening
+from betahat.diagnostics.checks.heteroscedasticity import VarianceTrend, probe_name, widening
 from betahat.diagnostics.residuals.few_rows import FewRows
 from betahat.diagnostics.residuals.probes import Probes
 from betahat.diagnostics.statistic import Statistic
@@ -22,8 +22,8 @@ _LOG_RATIOS = np.linspace(-5, 5, 21)  # of the spread, from the first rank to th
 
 
 @dataclass(frozen=True, eq=False)
-class SmallFan:
-    fan: Fan
+class SmallSampleTrend:
+    trend: VarianceTrend
     rows: Floats  # Q, every bend and the residual, each over its row's spread
     rank: int
 
@@ -48,7 +48,7 @@ class SmallFan:
         return Statistic.f((left[0] - left[1]) / gained / (left[1] / df), gained, df).p_value
 
 
-def small_fan(fit: Fit, probes: Probes, few: FewRows) -> SmallFan | None:
+def small_sample_trend(fit: Fit, probes: Probes, few: FewRows) -> SmallSampleTrend | None:
     z, rows, rank = few.z, few.weighted, few.rank
     along = z[:-1] if fit.df_model == 1 and len(z) > 1 else z
     places = [_ranks(values) for values in along]
@@ -60,8 +60,10 @@ def small_fan(fit: Fit, probes: Probes, few: FewRows) -> SmallFan | None:
     ratio, place, sizes = _LOG_RATIOS[step], places[probe], np.abs(rows[-1])
     spreads, name = np.exp(ratio * place), probe_name(fit, [*probes.variables, None][probe])
     seen = widening(name, sizes[place > 0].mean(), sizes[place <= 0].mean(), bool(ratio > 0))
-    fan = Fan(p_value, float(spreads.std() / spreads.mean()), seen, bool(z[-1] @ place * ratio > 0))
-    return SmallFan(fan, rows / spreads, rank)
+    trend = VarianceTrend(
+        p_value, float(spreads.std() / spreads.mean()), seen, bool(z[-1] @ place * ratio > 0)
+    )
+    return SmallSampleTrend(trend, rows / spreads, rank)
 
 
 def _ranks(values: Floats) -> Floats:

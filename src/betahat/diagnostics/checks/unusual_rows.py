@@ -9,7 +9,7 @@ import numpy as np
 
 from betahat.arrays import Floats
 from betahat.diagnostics.checks.remedies import robust_errors
-from betahat.diagnostics.residuals.augmented_fit import Trial
+from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.extremes import Extremes, outlier_limit
 from betahat.engine import wide
 from betahat.language import Message, Text, msg, msg_n
@@ -84,7 +84,7 @@ def beyond_any_tail(fit: Fit) -> float:
     return 4 * outlier_limit(fit)
 
 
-def beside_curves(fit: Fit, rows: Sequence[Unusual], bent: Trial) -> list[Unusual]:
+def beside_curves(fit: Fit, rows: Sequence[Unusual], bent: AugmentedFit) -> list[Unusual]:
     """Those that still stand far out once the curves are allowed for."""
     limit = _GROSS * outlier_limit(fit)
     tests = [bent.without_rows([row.place]).against(bent) for row in rows]
@@ -176,7 +176,7 @@ def exact_rows(extremes: Extremes) -> list[int]:
 
 
 def leverage_findings(fit: Fit, extremes: Extremes, names: Mapping[int, Text]) -> Iterator[Finding]:
-    if not extremes.exact or fit.covariance.blind_rows:
+    if not extremes.exact or fit.covariance.unit_leverage_rows:
         return
     listed = [names[row] for row in exact_rows(extremes)]
     if extremes.exact > len(listed):

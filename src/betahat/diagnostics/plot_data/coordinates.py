@@ -21,19 +21,19 @@ MOST_PANELS = 24
 MOST_IN_MATRIX = 5
 
 # A kind of quantity, and the data column or the coefficient that it belongs to.
-Key = tuple[str, str | int]
-Pair = tuple[Key, Key]
+PlottedQuantity = tuple[str, str | int]
+Pair = tuple[PlottedQuantity, PlottedQuantity]
 
 OBSERVED, FITTED, RESIDUAL = ("observed", ""), ("fitted", ""), ("residual", "")
 STANDARDISED, ROOT_SIZE = ("standardised", ""), ("root_size", "")
 LEVERAGE, COOKS_D, ROW = ("leverage", ""), ("cooks_d", ""), ("row", "")
 
 
-def data(name: str) -> Key:
+def data(name: str) -> PlottedQuantity:
     return "data", name
 
 
-def model_column(coefficient: int) -> Key:
+def model_column(coefficient: int) -> PlottedQuantity:
     return "column", coefficient
 
 
@@ -73,14 +73,14 @@ class Coordinates:
         return [name for name in design.formula.predictors if name in chosen]
 
     @cached_property
-    def matrix(self) -> list[Key]:
+    def matrix(self) -> list[PlottedQuantity]:
         return [OBSERVED, *map(data, self.predictors(MOST_IN_MATRIX))]
 
     @cached_property
     def reversals(self) -> list[Reversal]:
         return reversals(self.fit)
 
-    def behind(self, reversal: Reversal) -> Key:
+    def behind(self, reversal: Reversal) -> PlottedQuantity:
         """What the rows are grouped by to show it: a factor's levels, or else a column's thirds."""
         name = reversal.behind.variables[0].columns[0]
         is_factor = len(reversal.behind.parts) == 1 and name in self.factors
@@ -101,14 +101,14 @@ class Coordinates:
         return list(dict.fromkeys(pairs))
 
     @cached_property
-    def keys(self) -> list[Key]:
+    def keys(self) -> list[PlottedQuantity]:
         turned = [(model_column(each.term.start), self.behind(each)) for each in self.reversals]
         return list(dict.fromkeys(key for pair in [*self.pairs, *turned] for key in pair))
 
-    def of(self, piece: Residuals) -> dict[Key, Floats]:
+    def of(self, piece: Residuals) -> dict[PlottedQuantity, Floats]:
         fit, influence = self.fit, Influence(self.fit, piece)
         residual = np.zeros(len(piece)) if fit.perfect else piece.residual
-        found: dict[Key, Floats] = {
+        found: dict[PlottedQuantity, Floats] = {
             OBSERVED: piece.y,
             FITTED: piece.fitted,
             RESIDUAL: residual if piece.precision is None else residual * np.sqrt(piece.precision),
@@ -125,7 +125,7 @@ class Coordinates:
             found[x], found[y] = own, residual + fit.solution.coefficients[j] * own
         return {key: found[key] if key in found else self._read(key, piece) for key in self.keys}
 
-    def _read(self, key: Key, piece: Residuals) -> Floats:
+    def _read(self, key: PlottedQuantity, piece: Residuals) -> Floats:
         _, which = key
         if isinstance(which, int):
             return np.asarray(piece.x[which])
@@ -133,7 +133,7 @@ class Coordinates:
             return self.factors[which].codes(piece.batch).astype(float)
         return numbers(piece.batch, which)
 
-    def levels(self, key: Key) -> tuple[str, ...]:
+    def levels(self, key: PlottedQuantity) -> tuple[str, ...]:
         """Empty unless it is a factor."""
         kind, which = key
         factor = self.factors.get(str(which)) if kind == "data" else None

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from betahat.arrays import Floats
-from betahat.diagnostics.plot_data.coordinates import STANDARDISED, Key, Pair
+from betahat.diagnostics.plot_data.coordinates import STANDARDISED, Pair, PlottedQuantity
 from betahat.diagnostics.plot_data.scatter import COUNT, EXTREMES, Scatter
 from betahat.model.fit import Fit
 
@@ -73,7 +73,7 @@ def _score(ranks: Floats, n: float) -> Floats:
     return np.asarray(special.ndtri((ranks - 0.375) / (n + 0.25)))
 
 
-def histogram(scatter: Scatter, key: Key) -> tuple[Floats, Floats]:
+def histogram(scatter: Scatter, key: PlottedQuantity) -> tuple[Floats, Floats]:
     """Edges and counts."""
     values, counts = scatter.distribution(key)
     edges = scatter.edges[key]

@@ -12,14 +12,14 @@ from betahat.diagnostics.plot_data.coordinates import (
     ROW,
     STANDARDISED,
     Coordinates,
-    Key,
     Pair,
+    PlottedQuantity,
 )
 from betahat.diagnostics.residuals.extremes import largest
 from betahat.diagnostics.row_names import row_ids
 from betahat.language import Text
 from betahat.lazy import cached_property
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.passes.residuals import Residuals, over_residuals
 
 MOST_POINTS = 1000
@@ -30,13 +30,13 @@ _MOST_LABELLED = 2
 _GOLDEN = (5**0.5 - 1) / 2
 COUNT = ("count", "")
 
-Rows = dict[Key, Floats]
+PlottedRows = dict[PlottedQuantity, Floats]
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
     counts: Mapping[Pair, Floats]
-    margins: Mapping[Key, Floats]  # fine histograms
+    margins: Mapping[PlottedQuantity, Floats]  # fine histograms
 
     def merge(self, other: "Bins") -> "Bins":
         return Bins(
@@ -48,9 +48,9 @@ class Bins:
 @dataclass(frozen=True, eq=False)
 class Scatter:
     coordinates: Coordinates
-    held: Rows  # every row or, with bins, the extremes and a thin sample
+    held: PlottedRows  # every row or, with bins, the extremes and a thin sample
     ids: Mapping[int, Text]  # of the notable rows only, as a figure may be passed on to others
-    edges: Mapping[Key, Floats]
+    edges: Mapping[PlottedQuantity, Floats]
     bins: Bins | None
 
     @cached_property
@@ -66,13 +66,13 @@ class Scatter:
     def notable(self) -> list[int]:
         return _notable(self.held)
 
-    def drawn(self, *keys: Key) -> Ints:
+    def drawn(self, *keys: PlottedQuantity) -> Ints:
         """The places of the rows to draw as points against these quantities."""
         if self.bins is None:
             return np.arange(len(self.rows))
         return _extreme({key: self.held[key] for key in (STANDARDISED, COOKS_D, *keys)})
 
-    def distribution(self, key: Key) -> tuple[Floats, Floats]:
+    def distribution(self, key: PlottedQuantity) -> tuple[Floats, Floats]:
         """Ascending values, exact or finely binned, and how many observations have each."""
         if self.bins is None:
             values, counts = self.held[key], self.held[COUNT]
@@ -93,7 +93,7 @@ class Scatter:
         known = np.isfinite(x) & np.isfinite(y) & (counts > 0)
         return x[known], y[known], counts[known]
 
-    def jittered(self, key: Key) -> Floats:
+    def jittered(self, key: PlottedQuantity) -> Floats:
         """A factor's points are spread sideways, so that they do not hide one another."""
         if not self.coordinates.levels(key):
             return self.held[key]
@@ -104,18 +104,18 @@ def centres(edges: Floats) -> Floats:
     return edges[:-1] / 2 + edges[1:] / 2
 
 
-def scatter_of(fitted: Fitted, time: str | None) -> Scatter:
+def scatter_of(fitted: FitWithRows, time: str | None) -> Scatter:
     return scatter_at(fitted, Coordinates(fitted.fit, time))
 
 
-def scatter_at(fitted: Fitted, coordinates: Coordinates) -> Scatter:
+def scatter_at(fitted: FitWithRows, coordinates: Coordinates) -> Scatter:
     fit = fitted.fit
 
-    def hold(piece: Residuals) -> Rows:
+    def hold(piece: Residuals) -> PlottedRows:
         counts = np.ones(len(piece)) if piece.frequency is None else piece.frequency
         return _held(coordinates, coordinates.of(piece) | {COUNT: counts})
 
-    def join(first: Rows, second: Rows) -> Rows:
+    def join(first: PlottedRows, second: PlottedRows) -> PlottedRows:
         return _held(coordinates, {key: np.append(first[key], second[key]) for key in first})
 
     held = over_residuals(fitted.sample, fit.solution, hold, join)
@@ -129,7 +129,7 @@ def scatter_at(fitted: Fitted, coordinates: Coordinates) -> Scatter:
     return Scatter(coordinates, held, ids, edges, bins)
 
 
-def _notable(rows: Rows) -> list[int]:
+def _notable(rows: PlottedRows) -> list[int]:
     """Find the places of the rows worth a label: large residuals, and much influence."""
     sizes = np.abs(rows[STANDARDISED])
     far = np.where(sizes > 2, sizes, np.nan)
@@ -143,7 +143,7 @@ def _thinned(rows: Floats, coordinates: Coordinates) -> Mask:
     return np.asarray(turns - np.floor(turns) < (1 if used <= MOST_POINTS else _THINNED / used))
 
 
-def _extreme(rows: Rows) -> Ints:
+def _extreme(rows: PlottedRows) -> Ints:
     places = [largest(np.abs(rows[key]), EXTREMES) for key in (STANDARDISED, COOKS_D)]
     for values in rows.values():
         ends = np.array([values.argmin(), values.argmax()])
@@ -153,7 +153,7 @@ def _extreme(rows: Rows) -> Ints:
     return np.unique(np.concatenate(places))
 
 
-def _held(coordinates: Coordinates, rows: Rows) -> Rows:
+def _held(coordinates: Coordinates, rows: PlottedRows) -> PlottedRows:
     keep = _thinned(rows[ROW], coordinates)
     keep[_extreme(rows)] = True
     places = np.flatnonzero(keep)
@@ -169,11 +169,13 @@ def _edges(values: Floats, levels: int) -> Floats:
     return np.linspace(low - margin, high + margin, _BINS + 1)
 
 
-def _binned(coordinates: Coordinates, edges: Mapping[Key, Floats], piece: Residuals) -> Bins:
+def _binned(
+    coordinates: Coordinates, edges: Mapping[PlottedQuantity, Floats], piece: Residuals
+) -> Bins:
     """An undefined value goes to a further bin, which is then cut off."""
     values = coordinates.of(piece)
 
-    def places(key: Key, count: int) -> Ints:
+    def places(key: PlottedQuantity, count: int) -> Ints:
         scaled = (values[key] - edges[key][0]) * (count / (edges[key][-1] - edges[key][0]))
         return np.asarray(np.fmin(np.clip(scaled, 0, count - 1), count).astype(np.intp))
 

@@ -58,7 +58,7 @@ def through(x: Floats, slope: float, centre: tuple[float, float] = (0, 0)) -> tu
     return ends, centre[1] + slope * (ends - centre[0])
 
 
-class Group(NamedTuple):
+class GroupLine(NamedTuple):
     places: Ints
     level: str | None
     ends: tuple[float, float]  # of the grouping column's values
@@ -72,7 +72,7 @@ def overall_line(scatter: Scatter, reversal: Reversal) -> tuple[Floats, Floats]:
     )
 
 
-def reversal_groups(scatter: Scatter, reversal: Reversal) -> list[Group]:
+def reversal_groups(scatter: Scatter, reversal: Reversal) -> list[GroupLine]:
     """By the levels of the variable behind it, the commonest if many, or else by its thirds."""
     j, key = reversal.term.start, scatter.coordinates.behind(reversal)
     x, y, by, counts = (scatter.held[k] for k in (model_column(j), OBSERVED, key, COUNT))
@@ -90,7 +90,7 @@ def reversal_groups(scatter: Scatter, reversal: Reversal) -> list[Group]:
             )
             line = through(x[own], scatter.coordinates.fit.solution.coefficients[j], centre)
             level = levels[int(by[own[0]])] if levels else None
-            groups.append(Group(own, level, (by[own].min(), by[own].max()), line))
+            groups.append(GroupLine(own, level, (by[own].min(), by[own].max()), line))
     return groups
 
 

@@ -33,7 +33,7 @@ class BendSums:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class AugmentedFit:
     """The bends, the residual, then a dummy for each of some rows, less the model so far."""
 
     left: Floats  # their products
@@ -45,7 +45,7 @@ class Trial:
     df: float
 
     @staticmethod
-    def of(sums: BendSums, df: float, rows: Residuals, their_bends: Floats) -> "Trial":
+    def of(sums: BendSums, df: float, rows: Residuals, their_bends: Floats) -> "AugmentedFit":
         weights, ones = weights_of(rows), np.ones(len(rows))
         roots = ones if weights is None else np.sqrt(weights)
         side = their_bends * roots
@@ -54,7 +54,7 @@ class Trial:
         costs = np.append(np.ones(len(side)), times(ones, rows.frequency))
         floors = _SPANNED * np.diag(gram)
         left = gram - with_q @ with_q.T
-        return Trial(left, np.eye(len(gram)), with_q, floors, costs, len(side) - 1, df)
+        return AugmentedFit(left, np.eye(len(gram)), with_q, floors, costs, len(side) - 1, df)
 
     @property
     def unexplained(self) -> float:
@@ -65,7 +65,7 @@ class Trial:
         """Whether what is left of the residual is lost in the sums' rounding."""
         return bool(self.unexplained <= self.floors[self.residual])
 
-    def adding(self, columns: Iterable[int]) -> "Trial":
+    def adding(self, columns: Iterable[int]) -> "AugmentedFit":
         left, recipes, df = self.left, self.recipes, self.df
         for j in columns:
             if left[j, j] > self.floors[j]:
@@ -74,10 +74,10 @@ class Trial:
                 df -= self.costs[j]
         return replace(self, left=left, recipes=recipes, df=float(df))
 
-    def without_rows(self, rows: Iterable[int]) -> "Trial":
+    def without_rows(self, rows: Iterable[int]) -> "AugmentedFit":
         return self.adding(self.residual + 1 + row for row in rows)
 
-    def against(self, smaller: "Trial") -> Statistic:
+    def against(self, smaller: "AugmentedFit") -> Statistic:
         gained = smaller.df - self.df
         if gained <= 0 or self.df <= 0:
             return Statistic()

@@ -10,11 +10,11 @@ from betahat.document.figures import Density, Layer, Line, Panel, Points
 from betahat.language import Text, msg, msg_in
 
 
-def label(scatter: Scatter, key: c.Key) -> Text:
+def label(scatter: Scatter, key: c.PlottedQuantity) -> Text:
     design = scatter.coordinates.fit.design
     if key[0] == "data":
         return design.schema[str(key[1])].label or str(key[1])
-    names: dict[c.Key, Text] = {
+    names: dict[c.PlottedQuantity, Text] = {
         c.OBSERVED: design.describe(design.formula.response),
         c.FITTED: msg("Fitted value"),
         c.RESIDUAL: msg("Weighted residual") if design.schema.weights else msg("Residual"),
@@ -35,7 +35,9 @@ def points(scatter: Scatter, x: Floats, y: Floats, places: Ints, *, named: bool 
     return Points(x[places], y[places], names, notable, rows)
 
 
-def cloud(scatter: Scatter, x: c.Key, y: c.Key, *, named: bool = True) -> list[Layer]:
+def cloud(
+    scatter: Scatter, x: c.PlottedQuantity, y: c.PlottedQuantity, *, named: bool = True
+) -> list[Layer]:
     dots = points(
         scatter, scatter.jittered(x), scatter.jittered(y), scatter.drawn(x, y), named=named
     )
@@ -46,13 +48,17 @@ def cloud(scatter: Scatter, x: c.Key, y: c.Key, *, named: bool = True) -> list[L
     return [Density(scatter.edges[x], scatter.edges[y], grid), dots]
 
 
-def trend_line(scatter: Scatter, x: c.Key, y: c.Key) -> list[Layer]:
+def trend_line(scatter: Scatter, x: c.PlottedQuantity, y: c.PlottedQuantity) -> list[Layer]:
     curve = trend(scatter, (x, y))
     return [] if curve is None else [Line(*curve)]
 
 
 def panel(
-    scatter: Scatter, x: c.Key, y_label: Text, layers: Sequence[Layer], title: Text | None = None
+    scatter: Scatter,
+    x: c.PlottedQuantity,
+    y_label: Text,
+    layers: Sequence[Layer],
+    title: Text | None = None,
 ) -> Panel:
     schema = scatter.coordinates.fit.design.schema
     levels = scatter.coordinates.levels(x)

@@ -10,7 +10,17 @@ from betahat.diagnostics.plot_data import guides, surfaces
 from betahat.diagnostics.plot_data.scatter import Scatter
 from betahat.diagnostics.residuals.probes import strongest
 from betahat.document.estimates import coefficient_names
-from betahat.document.figures import Band, Bars, Figure, Intervals, Layer, Line, Panel, Plane, Rule
+from betahat.document.figures import (
+    Band,
+    Bars,
+    Figure,
+    Intervals,
+    Layer,
+    Line,
+    Panel,
+    Plane,
+    ReferenceLine,
+)
 from betahat.document.plots.clouds import cloud, label, panel, points, side_by_side
 from betahat.language import Number, Text, msg
 from betahat.model.fit import Fit
@@ -34,7 +44,7 @@ def matrix(scatter: Scatter) -> Figure | None:
     if len(keys) < 3:
         return None
 
-    def cell(x: c.Key, y: c.Key) -> Panel:
+    def cell(x: c.PlottedQuantity, y: c.PlottedQuantity) -> Panel:
         layers = (
             [Bars(*guides.histogram(scatter, x))] if x == y else cloud(scatter, x, y, named=False)
         )
@@ -88,7 +98,7 @@ def coefficients(fit: Fit) -> Figure | None:
         "coefficients",
         msg("Coefficients with {level:%} intervals", level=fit.level),
         msg("An interval that crosses zero leaves the sign of that coefficient in doubt."),
-        [Panel(axis, "", [Rule(x=0), bars])],
+        [Panel(axis, "", [ReferenceLine(x=0), bars])],
     )
 
 
@@ -162,7 +172,7 @@ def _reversed(scatter: Scatter, turned: Reversal) -> Panel:
     return Panel(coefficient_names(scatter.coordinates.fit)[j], label(scatter, c.OBSERVED), layers)
 
 
-def _group_name(other: str, group: surfaces.Group) -> Text:
+def _group_name(other: str, group: surfaces.GroupLine) -> Text:
     low, high = group.ends
     if group.level is None and low < high:
         return msg("{name} from {low:3g} to {high:3g}", name=other, low=low, high=high)

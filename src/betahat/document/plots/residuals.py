@@ -7,13 +7,17 @@ import numpy as np
 from betahat.diagnostics.plot_data import coordinates as c
 from betahat.diagnostics.plot_data import guides
 from betahat.diagnostics.plot_data.scatter import Scatter
-from betahat.document.figures import Band, Bars, Figure, Layer, Line, Panel, Rule
+from betahat.document.figures import Band, Bars, Figure, Layer, Line, Panel, ReferenceLine
 from betahat.document.plots.clouds import cloud, label, panel, points, side_by_side, trend_line
 from betahat.language import msg
 
 
-def _along(scatter: Scatter, x: c.Key) -> Panel:
-    layers = [Rule(y=0), *cloud(scatter, x, c.RESIDUAL), *trend_line(scatter, x, c.RESIDUAL)]
+def _along(scatter: Scatter, x: c.PlottedQuantity) -> Panel:
+    layers = [
+        ReferenceLine(y=0),
+        *cloud(scatter, x, c.RESIDUAL),
+        *trend_line(scatter, x, c.RESIDUAL),
+    ]
     return panel(scatter, x, label(scatter, c.RESIDUAL), layers)
 
 
@@ -95,13 +99,13 @@ def leverage(scatter: Scatter) -> Figure | None:
     if fit.perfect:
         return None
     right, top = held[c.LEVERAGE].max(), max(2, np.nanmax(np.abs(held[c.STANDARDISED])))
-    layers = [Rule(y=0), *cloud(scatter, c.LEVERAGE, c.STANDARDISED)]
+    layers = [ReferenceLine(y=0), *cloud(scatter, c.LEVERAGE, c.STANDARDISED)]
     for distance, series in ((0.5, None), (1, 1)):
         x, y = guides.cook_contour(fit, distance, right, top)
         if np.isfinite(x).any():
             name = msg("Cook's distance {value:data}", value=distance)
             layers.append(Line(x, y, name, series, dashed=True))
-    by_row = [Rule(y=0), *cloud(scatter, c.ROW, c.COOKS_D)]
+    by_row = [ReferenceLine(y=0), *cloud(scatter, c.ROW, c.COOKS_D)]
     return Figure(
         "leverage",
         msg("Leverage and influence"),

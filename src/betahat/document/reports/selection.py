@@ -10,7 +10,7 @@ from betahat.document.reports.shared import in_style, judged
 from betahat.document.sections.provenance import data_line, provenance
 from betahat.inference.selection.cross_validation import Validation
 from betahat.inference.selection.result import Selection, term_name
-from betahat.inference.selection.stepwise import Step
+from betahat.inference.selection.stepwise import SelectionStep
 from betahat.language import Number, Text, msg, msg_in
 
 _MOST_BLOCKS = 30  # of SPSS's tables, which show every model on the path in full
@@ -55,7 +55,7 @@ def _method(selection: Selection) -> Iterator[Text]:
         yield msg("A product or power never stays without its parts.")
 
 
-def _fit_cells(selection: Selection, step: Step) -> list[Cell]:
+def _fit_cells(selection: Selection, step: SelectionStep) -> list[Cell]:
     figures = selection.figures(step)
     shares = [Number(figures[name]) for name in ("r_squared", "adj_r_squared")]
     return [*shares, Number(figures["aic"], "1f"), Number(figures["bic"], "1f")]

@@ -6,7 +6,7 @@ from fractions import Fraction
 from betahat.document.blocks import Block, Cell, Grid, Heading, Span
 from betahat.document.estimates import interval_span
 from betahat.document.layout import Layout
-from betahat.inference.tests.equations import Equation
+from betahat.inference.tests.equations import LinearRestriction
 from betahat.inference.tests.hypotheses import Hypotheses, Hypothesis
 from betahat.language import Number, Text, msg, msg_in
 from betahat.model.fit import Fit
@@ -55,7 +55,7 @@ def _estimate_row(fit: Fit, hypothesis: Hypothesis) -> list[Cell]:
     return [_side(fit, hypothesis.equations[0]), *(Number(float(each[0])) for each in figures)]
 
 
-def _side(fit: Fit, equation: Equation) -> str:
+def _side(fit: Fit, equation: LinearRestriction) -> str:
     """In the syntax of --test, so it is the same in every language."""
     text = ""
     for j, weight in equation.weights.items():

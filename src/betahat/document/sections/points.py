@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from betahat.document.blocks import Cell, Grid, Span
 from betahat.document.estimates import estimate_cells, estimate_header, interval_span
-from betahat.inference.effects.focal_effect import Focus
+from betahat.inference.effects.focal_effect import FocalEffect
 from betahat.inference.effects.johnson_neyman import Section
 from betahat.inference.effects.pairs import Pairs
 from betahat.inference.effects.predictors import Predictors
-from betahat.inference.effects.reference_grid import Held, Points
+from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid
 from betahat.language import Message, Number, Text, msg, msg_n
 from betahat.model.estimates import Estimates
 
@@ -25,7 +25,7 @@ def response_label(predictors: Predictors) -> str:
     return design.describe(design.formula.response)
 
 
-def focus_label(focus: Focus) -> str:
+def focus_label(focus: FocalEffect) -> str:
     return focus.predictors.fit.design.describe(focus.variable)
 
 
@@ -61,7 +61,7 @@ def where(predictors: Predictors, at: Mapping[str, float]) -> list[Message]:
     return [msg("Where {values}:", values=settings(predictors, at))] if at else []
 
 
-def stub(predictors: Predictors, points: Points) -> tuple[list[Cell], list[list[Cell]]]:
+def stub(predictors: Predictors, points: ReferenceGrid) -> tuple[list[Cell], list[list[Cell]]]:
     """The headings and rows that name the points, with the slowest column first."""
     names = list(points.columns)[::-1]
     rows: list[list[Cell]] = [[shown(predictors, n, point[n]) for n in names] for point in points]
@@ -87,7 +87,7 @@ def estimates_grid(
 
 
 def effects_grid(
-    focus: Focus,
+    focus: FocalEffect,
     leading: tuple[list[Cell], list[list[Cell]]],
     estimates: Estimates,
     notes: Sequence[Text],
@@ -134,7 +134,7 @@ def typical_notes(predictors: Predictors, names: Sequence[str]) -> Iterator[Mess
     if not numeric:
         return
     values = {"names": [label(predictors, name) for name in numeric]}
-    if predictors.reach is not None:
+    if predictors.data_range is not None:
         yield msg(
             "Values of {names}: the mean and one standard deviation either side, kept "
             "within the data.",
@@ -148,7 +148,7 @@ def typical_notes(predictors: Predictors, names: Sequence[str]) -> Iterator[Mess
         )
 
 
-def held_notes(predictors: Predictors, held: Held) -> Iterator[Message]:
+def held_notes(predictors: Predictors, held: HeldColumns) -> Iterator[Message]:
     if held.means:
         yield msg_n(
             "Held at its mean: {values}.",

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 
 from betahat.document.blocks import Block, Bullets, Heading, Paragraph
-from betahat.document.figures import Band, Figure, Layer, Line, Panel, Rule
+from betahat.document.figures import Band, Figure, Layer, Line, Panel, ReferenceLine
 from betahat.document.layout import Layout
 from betahat.document.sections import points
-from betahat.inference.effects.focal_effect import Focus
-from betahat.inference.effects.johnson_neyman import Section, Stretch
+from betahat.inference.effects.focal_effect import FocalEffect
+from betahat.inference.effects.johnson_neyman import Region, Section
 from betahat.inference.effects.slopes import MOST_SECTIONS, Slopes
 from betahat.language import Message, msg
 
@@ -70,7 +70,7 @@ def _regions(result: Slopes, layout: Layout) -> Iterator[Block]:
         yield _figure(result)
 
 
-def _effect(focus: Focus) -> Message:
+def _effect(focus: FocalEffect) -> Message:
     if focus.is_factor:
         reference = points.shown(focus.predictors, focus.column, 0)
         return msg("The difference from {reference}", reference=reference)
@@ -84,7 +84,7 @@ def _between(region: Section, low: float, high: float) -> dict[str, object]:
     return {"name": points.label(predictors, name), **finite}
 
 
-def _stretch(region: Section, stretch: Stretch) -> Iterator[Message]:
+def _stretch(region: Section, stretch: Region) -> Iterator[Message]:
     verdicts = (
         msg("not significant"),
         msg("significantly positive"),
@@ -126,14 +126,16 @@ def _panel(region: Section) -> Panel:
     x, effect = region.curve()
     layers: list[Layer] = [
         Band(x, effect.ci_low, effect.ci_high, series=0),
-        Rule(y=0),
+        ReferenceLine(y=0),
         Line(x, effect.estimate, series=0),
     ]
     for bound in region.bounds:
         if x[0] <= bound <= x[-1]:
             value = points.shown(predictors, name, bound)
             outside = msg("{value} (outside the data)", value=value)
-            layers.append(Rule(x=bound, label=outside if region.spread.outside(bound) else value))
+            layers.append(
+                ReferenceLine(x=bound, label=outside if region.spread.outside(bound) else value)
+            )
     return Panel(
         points.label(predictors, name),
         _effect(region.focus),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from betahat.diagnostics.casewise import Casewise, Picked, Summary
+from betahat.diagnostics.casewise import Casewise, ListedCases, MeasureSummary
 from betahat.document.blocks import Block, Cell, Grid, Paragraph
 from betahat.document.spss import parts
 from betahat.document.spss.contents import Contents
@@ -55,7 +55,7 @@ def _case_header(contents: Contents) -> list[Cell]:
     return [msg("Case Number"), *([contents.case_names[0]] if contents.case_names else [])]
 
 
-def _casewise(fit: Fit, picked: Picked, contents: Contents) -> Block:
+def _casewise(fit: Fit, picked: ListedCases, contents: Contents) -> Block:
     listing, notes = picked.listing, Footnotes()
     names = [measure_name(keyword, fit) for keyword in listing.measures]
     if not picked.count:
@@ -84,7 +84,7 @@ def _casewise(fit: Fit, picked: Picked, contents: Contents) -> Block:
     return Grid(caption, [*header, *names], rows, stub=len(header), notes=notes.lettered())
 
 
-def _outliers(fit: Fit, extremes: Sequence[Picked], contents: Contents) -> Grid:
+def _outliers(fit: Fit, extremes: Sequence[ListedCases], contents: Contents) -> Grid:
     groups = []
     for picked in extremes:
         (keyword,), (values,) = picked.listing.measures, picked.values
@@ -102,7 +102,7 @@ def _outliers(fit: Fit, extremes: Sequence[Picked], contents: Contents) -> Grid:
 
 
 def _summaries(fit: Fit, found: Casewise, keywords: Sequence[str]) -> Grid:
-    def line(keyword: str, own: Summary) -> list[Cell]:
+    def line(keyword: str, own: MeasureSummary) -> list[Cell]:
         figures = (own.least, own.greatest, own.mean, own.deviation)
         cells = (_cell(keyword, value, fit.sigma) for value in figures)
         return [measure_name(keyword, fit), *cells, count(own.n)]

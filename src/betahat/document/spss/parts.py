@@ -92,13 +92,13 @@ def _letter(place: int) -> str:
 # Neighbouring columns: the heading above them, if any, and their own.
 Headings = tuple[Text, Sequence[Cell]]
 # Rows that belong together, and what to call them in the first column.
-Group = tuple[Cell, Sequence[Sequence[Cell]]]
+RowGroup = tuple[Cell, Sequence[Sequence[Cell]]]
 
 
 def grouped(
     caption: Text | Marked,
     headings: Sequence[Headings],
-    groups: Iterable[Group],
+    groups: Iterable[RowGroup],
     notes: Footnotes,
     stub: int = 2,
 ) -> Grid:

@@ -33,7 +33,7 @@ from betahat.document.steps.uncertainty import critical_t, the_rest, worked_plac
 from betahat.language import Message, Number, Text, msg
 from betahat.language.numbers import SMALLEST_P
 from betahat.teaching.calculation import Expression, Given, apply, calculate
-from betahat.teaching.densities import Sketch, f_sketch, t_sketch
+from betahat.teaching.densities import NullDensity, f_sketch, t_sketch
 from betahat.teaching.working import MOST_COLUMNS, Working
 
 _P_DIGITS = 4
@@ -176,7 +176,7 @@ def _compared(
     )
 
 
-def _panel(letter: str, statistic: float, sketch: Sketch, title: Text | None) -> Panel:
+def _panel(letter: str, statistic: float, sketch: NullDensity, title: Text | None) -> Panel:
     marker = np.array([0, sketch.curve[1].max() / 2])
     layers: list[Layer] = [Line(*sketch.curve, series=0)]
     for at, (x, y) in enumerate(sketch.rejecting):

@@ -21,9 +21,9 @@ from betahat.formula.terms import Formula
 from betahat.lazy import cached_property
 from betahat.model import distributions
 from betahat.model.fit import Fit
-from betahat.passes.group_sums import LOG_WEIGHTS, REFUSED, ROWS, USED, Census, N, offset_grams
-from betahat.passes.group_tables import Grouped
-from betahat.passes.learning import survey
+from betahat.passes.group_sums import LOG_WEIGHTS, REFUSED, ROWS, USED, GroupCounts, N, offset_grams
+from betahat.passes.group_tables import GroupedTable
+from betahat.passes.learning import learn_design
 from betahat.problems import BetahatError
 
 _WIDEST = 32
@@ -38,37 +38,41 @@ def learns(formula: Formula) -> bool:
     return any(node.kind == "call" and node.value in LEARNED for node in nodes)
 
 
-def shared_design(grouped: Grouped, formula: Formula, schema: Schema) -> Design | None:
+def shared_design(grouped: GroupedTable, formula: Formula, schema: Schema) -> Design | None:
     """The design of every group that has all the levels, or None if there is no such thing."""
     if learns(formula) or not formula.intercept:
         return None
     with_group = replace(schema, columns=tuple(dict.fromkeys([*schema.columns, grouped.by])))
     try:
-        design = replace(survey(grouped.table, formula, with_group, grouped.runner), schema=schema)
+        design = replace(
+            learn_design(grouped.table, formula, with_group, grouped.runner), schema=schema
+        )
         return design if design.width <= _WIDEST else None
     except BetahatError:
         return None  # Each group will say for itself whether it can be fitted.
 
 
 @dataclass(frozen=True, eq=False)
-class Together:
+class BatchedFits:
     design: Design
-    census: Census
+    group_counts: GroupCounts
     grams: Grams
     solutions: Solutions
     level: float
 
     @staticmethod
-    def of(grouped: Grouped, design: Design, census: Census, level: float) -> "Together":
-        assert census.grams is not None
-        solutions = solve_groups(census.grams, census.counts[USED])
-        first = Together(design, census, census.grams, solutions, level)
+    def of(
+        grouped: GroupedTable, design: Design, group_counts: GroupCounts, level: float
+    ) -> "BatchedFits":
+        assert group_counts.grams is not None
+        solutions = solve_groups(group_counts.grams, group_counts.counts[USED])
+        first = BatchedFits(design, group_counts, group_counts.grams, solutions, level)
         hopeful = first._regular & ~first.accepted & (solutions.lasting_error <= ACCEPTED)
         if hopeful.sum() < _WORTH_A_PASS:
             return first
         return first._refined(grouped, np.flatnonzero(hopeful))
 
-    def _refined(self, grouped: Grouped, groups: Ints) -> "Together":
+    def _refined(self, grouped: GroupedTable, groups: Ints) -> "BatchedFits":
         """Where only the response's column is in doubt, sum it again less the fit so far."""
         grams = Grams(*(part.copy() for part in self.grams))
         slopes = shortened(self.solutions.coefficients[1:, groups], 26)
@@ -82,16 +86,18 @@ class Together:
             offset_grams,
             by=grouped.by.name,
             design=self.design,
-            known={self.census.keys[group]: at for at, group in enumerate(groups.tolist())},
+            known={self.group_counts.keys[group]: at for at, group in enumerate(groups.tolist())},
             origins=(grams.shift[:, groups], own.offset),
         )
         columns = [grouped.by, *grouped.columns]
         grams.gram[..., groups] = grouped.runner.reduce(grouped.table, columns, work, operator.add)
-        return replace(self, grams=grams, solutions=solve_groups(grams, self.census.counts[USED]))
+        return replace(
+            self, grams=grams, solutions=solve_groups(grams, self.group_counts.counts[USED])
+        )
 
     @cached_property
     def _regular(self) -> Mask:
-        counts, design = self.census.counts, self.design
+        counts, design = self.group_counts.counts, self.design
         # With hardly more rows than levels, the ordinary fit takes a factor for an identifier.
         levels = max((len(factor.levels) for factor in design.factors.values()), default=0)
         fewest = max(len(design.names), 1.25 * levels)
@@ -115,7 +121,10 @@ class Together:
         return tolerances(self.design)
 
     def fit(self, group: int) -> Fit:
-        gram, tally = self.grams.gram[..., group], self.census.tally(group, self.design.schema)
+        gram, tally = (
+            self.grams.gram[..., group],
+            self.group_counts.tally(group, self.design.schema),
+        )
         sums = Sums(
             tally.used,
             np.array([gram, np.zeros_like(gram)]),
@@ -132,7 +141,7 @@ class Together:
         estimate, spreads, deviations, _, residual, *_ = (
             p[..., self.accepted] for p in self.solutions
         )
-        df = self.census.counts[N, self.accepted] - len(estimate)
+        df = self.group_counts.counts[N, self.accepted] - len(estimate)
         distinct, places = np.unique(df, return_inverse=True)
         critical = np.array([distributions.t_critical(self.level, each) for each in distinct])[
             places
@@ -154,7 +163,7 @@ class Together:
 
     def statistics(self) -> dict[str, Floats]:
         """Those of `Fit`, under the JSON's names, for the accepted groups."""
-        counts, rank = self.census.counts[:, self.accepted], len(self.design.names)
+        counts, rank = self.group_counts.counts[:, self.accepted], len(self.design.names)
         n, solutions = counts[N], self.solutions
         model, resid = (
             part[self.accepted] ** 2 for part in (solutions.explained, solutions.residual)

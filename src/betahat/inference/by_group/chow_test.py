@@ -53,11 +53,11 @@ class Homogeneity:
 def homogeneity(groups: Groups) -> Homogeneity | None:
     """Over the groups that could be fitted. None where there is no such test."""
     grouped, formula, settings = groups.grouped, groups.formula, groups.settings
-    keys = [groups.census.keys[group] for group in np.flatnonzero(groups.usable)]
+    keys = [groups.group_counts.keys[group] for group in np.flatnonzero(groups.usable)]
     if len(keys) < 2 or learns(formula.with_terms(())):
         return None
     grouped.verify()
-    every = groups.usable.all() and not groups.census.ungrouped
+    every = groups.usable.all() and not groups.group_counts.ungrouped
     table = grouped.table if every else grouped.only(keys)
     among = (row for row, group in groups.excluded.items() if group >= 0 and groups.usable[group])
     settings = replace(settings, exclude=tuple(among))

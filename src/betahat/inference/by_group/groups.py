@@ -15,16 +15,16 @@ from betahat.design.design import Design
 from betahat.design.factors import Factor, Level, level_names
 from betahat.design.schema import Schema, Tally
 from betahat.formula.terms import Formula
-from betahat.inference.by_group.batched import Together, shared_design
+from betahat.inference.by_group.batched import BatchedFits, shared_design
 from betahat.language import msg, msg_n
 from betahat.lazy import cached_property
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted, fit_table, require_excluded, resolved, schema_for
+from betahat.model.fitting import FitWithRows, fit_table, require_excluded, resolved, schema_for
 from betahat.model.settings import Settings
 from betahat.model.standardised import betas, variance_inflation
 from betahat.model.summary import statistics
-from betahat.passes.group_sums import REFUSED, ROWS, Census, N, places_among
-from betahat.passes.group_tables import Grouped
+from betahat.passes.group_sums import REFUSED, ROWS, GroupCounts, N, places_among
+from betahat.passes.group_tables import GroupedTable
 from betahat.passes.learning import IDENTIFIER_SHARE, respelt
 from betahat.passes.runner import Runner
 from betahat.passes.sample import Sample
@@ -36,24 +36,24 @@ _REASONS_GIVEN = 6
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    grouped: Grouped
+    grouped: GroupedTable
     formula: Formula
     settings: Settings
-    census: Census  # in the order of the groups
-    together: Together | None
+    group_counts: GroupCounts  # in the order of the groups
+    batched_fits: BatchedFits | None
     apart: Mapping[int, Fit]  # the groups that went through the ordinary fit
     refusals: Mapping[int, BetahatError]
     excluded: Mapping[int, int]  # the group of each row left out by request; -1 for none
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        by, keys = self.grouped.by, self.census.keys
+        by, keys = self.grouped.by, self.group_counts.keys
         return tuple(map(str, keys) if by.kind == "text" else level_names(by, keys))
 
     @cached_property
     def labels(self) -> list[Any]:
         """For JSON and tables: plain numbers stay numbers."""
-        by, keys = self.grouped.by, self.census.keys
+        by, keys = self.grouped.by, self.group_counts.keys
         if by.kind == "boolean":
             return list(map(bool, keys))
         if (
@@ -67,31 +67,34 @@ class Groups:
 
     @cached_property
     def usable(self) -> Mask:
-        return np.isin(np.arange(len(self.census.keys)), list(self.refusals), invert=True)
+        return np.isin(np.arange(len(self.group_counts.keys)), list(self.refusals), invert=True)
 
     @cached_property
     def terms(self) -> list[str]:
         """The names of all the groups' coefficients, as they first appear."""
         fits = (
-            self.apart.get(group, self.together) for group in np.flatnonzero(self.usable).tolist()
+            self.apart.get(group, self.batched_fits)
+            for group in np.flatnonzero(self.usable).tolist()
         )
         return list(dict.fromkeys(name for fit in fits if fit for name in fit.design.names))
 
     def fit(self, group: int) -> Fit:
         if group in self.apart:
             return self.apart[group]
-        assert self.together is not None
-        return self.together.fit(group)
+        assert self.batched_fits is not None
+        return self.batched_fits.fit(group)
 
-    def with_rows(self, only: int | None = None) -> Iterator[tuple[int, Fitted]]:
+    def with_rows(self, only: int | None = None) -> Iterator[tuple[int, FitWithRows]]:
         """Each fitted group in turn. Its rows are read if asked for, and let go afterwards."""
         groups = np.flatnonzero(self.usable).tolist() if only is None else [only]
-        for group, table, runner in _tables(self.grouped, self.census, groups):
+        for group, table, runner in _tables(self.grouped, self.group_counts, groups):
             fit = self.fit(group)
             unchanged = None if table.height is not None else self._unchanged
             yield (
                 group,
-                Fitted(fit, Sample(table, fit.design, runner, False, unchanged), self.settings),
+                FitWithRows(
+                    fit, Sample(table, fit.design, runner, False, unchanged), self.settings
+                ),
             )
 
     def _unchanged(self) -> bool:
@@ -107,9 +110,9 @@ class Groups:
             return {"group": np.repeat(groups, len(names)), "term": np.tile(places, len(groups))}
 
         parts = []
-        if (together := self.together) is not None:
-            stub = rows(np.flatnonzero(together.accepted), together.design.names)
-            parts.append(stub | together.coefficient_columns())
+        if (batched_fits := self.batched_fits) is not None:
+            stub = rows(np.flatnonzero(batched_fits.accepted), batched_fits.design.names)
+            parts.append(stub | batched_fits.coefficient_columns())
         for group, fit in self.apart.items():
             figures = {"beta": betas(fit), "vif": variance_inflation(fit)}
             stub = rows(np.array([group]), fit.design.names)
@@ -121,9 +124,9 @@ class Groups:
     def statistics(self) -> dict[str, Floats]:
         """A value for every group; NaN where undefined."""
         columns: dict[str, Floats] = defaultdict(lambda: np.full(len(self.usable), np.nan))
-        if (together := self.together) is not None:
-            for name, values in together.statistics().items():
-                columns[name][together.accepted] = values
+        if (batched_fits := self.batched_fits) is not None:
+            for name, values in batched_fits.statistics().items():
+                columns[name][batched_fits.accepted] = values
         for group, fit in self.apart.items():
             for name, value in statistics(fit).items():
                 if name != "level" and isinstance(value, int | float | None):
@@ -134,21 +137,21 @@ class Groups:
         """For each fitted group: the root of its residual sum of squares, its df, and its rank."""
         rows = [(f.solution.residual_norm, f.n, f.solution.rank) for f in self.apart.values()]
         figures = np.array(rows, float).reshape(-1, 3).T
-        if (together := self.together) is not None:
-            rank = np.full(len(self.usable), len(together.design.names))
-            every = np.array([together.solutions.residual, self.census.counts[N], rank])
-            figures = np.hstack([figures, every[:, together.accepted]])
+        if (batched_fits := self.batched_fits) is not None:
+            rank = np.full(len(self.usable), len(batched_fits.design.names))
+            every = np.array([batched_fits.solutions.residual, self.group_counts.counts[N], rank])
+            figures = np.hstack([figures, every[:, batched_fits.accepted]])
         roots, n, ranks = figures
         return roots, n - ranks, ranks
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         grouped, found = self.grouped, []
-        if self.census.ungrouped:
+        if self.group_counts.ungrouped:
             sentence = msg_n(
                 "{count:count} row has no value of {column}, and is in no group.",
                 "{count:count} rows have no value of {column}, and are in no group.",
-                self.census.ungrouped,
+                self.group_counts.ungrouped,
                 column=grouped.by.name,
             )
             found.append(note("rows_dropped", sentence))
@@ -180,24 +183,26 @@ def fit_groups(
                 column=by,
             )
         )
-    grouped = Grouped(table, runner, table.column_as_factor(by), schema.columns).watched()
-    grouped, design, census = _surveyed(grouped, formula, schema, settings)
+    grouped = GroupedTable(table, runner, table.column_as_factor(by), schema.columns).watched()
+    grouped, design, group_counts = _surveyed(grouped, formula, schema, settings)
     schema = replace(schema, columns=grouped.columns)
-    excluded = _groups_of_excluded(grouped, census, schema)
+    excluded = _groups_of_excluded(grouped, group_counts, schema)
     # Only the ordinary fit tells a row left out by request from one without weight.
-    census.counts[REFUSED, [group for group in excluded.values() if group >= 0]] = 1
-    together, rest = None, np.arange(len(census.keys))
-    if design is not None and census.grams is not None:
-        together = Together.of(grouped, design, census, settings.level)
-        rest = rest[~together.accepted]
+    group_counts.counts[REFUSED, [group for group in excluded.values() if group >= 0]] = 1
+    batched_fits, rest = None, np.arange(len(group_counts.keys))
+    if design is not None and group_counts.grams is not None:
+        batched_fits = BatchedFits.of(grouped, design, group_counts, settings.level)
+        rest = rest[~batched_fits.accepted]
     apart, refusals = {}, {}
-    for group, rows, own in _tables(replace(grouped, witness=None), census, rest.tolist()):
+    for group, rows, own in _tables(replace(grouped, witness=None), group_counts, rest.tolist()):
         within = replace(settings, exclude=tuple(r for r, g in excluded.items() if g == group))
         try:
             apart[group] = fit_table(rows, formula, within, runner=own, also=schema.columns).fit
         except DataError as error:
             refusals[group] = DataError(*error.sentences)  # without the frames that hold the rows
-    groups = Groups(grouped, formula, settings, census, together, apart, refusals, excluded)
+    groups = Groups(
+        grouped, formula, settings, group_counts, batched_fits, apart, refusals, excluded
+    )
     if not groups.usable.any():
         raise DataError(
             msg("No group of {column} can be fitted.", column=by), *groups.refusal(0).sentences
@@ -206,8 +211,8 @@ def fit_groups(
 
 
 def _surveyed(
-    grouped: Grouped, formula: Formula, schema: Schema, settings: Settings
-) -> tuple[Grouped, Design | None, Census]:
+    grouped: GroupedTable, formula: Formula, schema: Schema, settings: Settings
+) -> tuple[GroupedTable, Design | None, GroupCounts]:
     """Count the groups, starting again if a pass shows a level typed in several cases.
 
     Such levels are named from the whole table, so that every group has the same reference.
@@ -219,26 +224,30 @@ def _surveyed(
         respelt(read, names, grouped.table, grouped.runner) if design and design.factors else read
     )
     if spelt == read:
-        work = partial(Census.of, by=grouped.by.name, schema=schema, design=design)
-        census = _census(grouped, work)
+        work = partial(GroupCounts.of, by=grouped.by.name, schema=schema, design=design)
+        group_counts = _census(grouped, work)
         if (spelt := respelt(read, names, grouped.table, grouped.runner)) == read:
-            return grouped, design, census
+            return grouped, design, group_counts
     by, columns = spelt.columns[0], spelt.columns[1:]
     grouped = replace(grouped, by=by, columns=columns).watched()
     return _surveyed(grouped, formula, replace(schema, columns=columns), settings)
 
 
-def _census(grouped: Grouped, work: "partial[Census]") -> Census:
+def _census(grouped: GroupedTable, work: "partial[GroupCounts]") -> GroupCounts:
     by = grouped.by
-    census = grouped.runner.reduce(grouped.table, [by, *grouped.columns], work, Census.merge)
-    keys: list[Level] = (
-        sorted(compress(census.keys, census.counts[ROWS].tolist())) if census else []
+    group_counts = grouped.runner.reduce(
+        grouped.table, [by, *grouped.columns], work, GroupCounts.merge
     )
-    if census is None or not keys:
+    keys: list[Level] = (
+        sorted(compress(group_counts.keys, group_counts.counts[ROWS].tolist()))
+        if group_counts
+        else []
+    )
+    if group_counts is None or not keys:
         raise DataError(
             msg("No row has a value of {column}. Choose another column.", column=by.name)
         )
-    rows = census.counts[ROWS].sum()
+    rows = group_counts.counts[ROWS].sum()
     if len(keys) > max(100, IDENTIFIER_SHARE * rows):
         raise DataError(
             msg(
@@ -249,15 +258,17 @@ def _census(grouped: Grouped, work: "partial[Census]") -> Census:
                 n=rows,
             )
         )
-    return census.in_order(
+    return group_counts.in_order(
         list(Factor.of(by, keys, None).values) if by.levels or by.numerals else keys
     )
 
 
-def _groups_of_excluded(grouped: Grouped, census: Census, schema: Schema) -> dict[int, int]:
+def _groups_of_excluded(
+    grouped: GroupedTable, group_counts: GroupCounts, schema: Schema
+) -> dict[int, int]:
     if not schema.exclude:
         return {}
-    by, known = grouped.by, census.places
+    by, known = grouped.by, group_counts.places
 
     def work(batch: Batch) -> list[tuple[int, int]]:
         batch = batch.take(np.isin(batch.row_numbers, schema.exclude))
@@ -270,11 +281,11 @@ def _groups_of_excluded(grouped: Grouped, census: Census, schema: Schema) -> dic
 
 
 def _tables(
-    grouped: Grouped, census: Census, groups: list[int]
+    grouped: GroupedTable, group_counts: GroupCounts, groups: list[int]
 ) -> Iterator[tuple[int, Table, Runner]]:
     remaining = iter(groups)
-    keys = [census.keys[group] for group in groups]
-    for shelf in grouped.shelves(keys, census.counts[ROWS, groups]):
-        for table, runner in shelf.tables():
+    keys = [group_counts.keys[group] for group in groups]
+    for group_batch in grouped.shelves(keys, group_counts.counts[ROWS, groups]):
+        for table, runner in group_batch.tables():
             yield next(remaining), table, runner
-        shelf.release()
+        group_batch.release()

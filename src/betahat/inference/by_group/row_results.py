@@ -11,12 +11,12 @@ from betahat.model.joining import beside
 from betahat.model.row_results import piece_rows, result_frame, result_names, row_results
 from betahat.passes.buckets import Buckets
 from betahat.table.in_memory import gathered
-from betahat.table.writing.originals import IN_MEMORY, Rows, originals
+from betahat.table.writing.originals import IN_MEMORY, OutputRows, originals
 
 _PIECES_A_BUCKET = 2
 
 
-def group_rows(groups: Groups, extension: str = IN_MEMORY) -> Rows:
+def group_rows(groups: Groups, extension: str = IN_MEMORY) -> OutputRows:
     """Results come group by group, and go back into the input's order through temporary files."""
     table, names = groups.grouped.table, result_names(groups.terms)
     span, buckets = _PIECES_A_BUCKET * piece_rows(len(names)), Buckets(1 + len(names))

@@ -17,7 +17,7 @@ from betahat.inference.comparison.change import Change, change, own_pool
 from betahat.inference.submodels import Pool, submodel
 from betahat.language import msg, msg_n
 from betahat.lazy import cached_property
-from betahat.model.fitting import Fitted, fit_table, resolved, schema_for
+from betahat.model.fitting import FitWithRows, fit_table, resolved, schema_for
 from betahat.model.influence import Press, press
 from betahat.model.settings import Settings
 from betahat.passes.learning import with_decimals
@@ -32,7 +32,7 @@ _MANY_LOST = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    models: tuple[Fitted, ...]
+    models: tuple[FitWithRows, ...]
     changes: tuple[Change, ...]  # each model against the one before it
     rows_alone: tuple[int, ...]  # that each model could have used by itself
 
@@ -136,7 +136,7 @@ def compare_models(
     return Comparison(tuple(models), changes, _rows_alone(models[0], schemas))
 
 
-def change_on_rows(first: Fitted, second: Fitted) -> Change:
+def change_on_rows(first: FitWithRows, second: FitWithRows) -> Change:
     """`change`, going over the rows where the formulas alone do not show how the models nest."""
     one, other = first.fit, second.fit
     if one.design.formula.response != other.design.formula.response:
@@ -144,7 +144,7 @@ def change_on_rows(first: Fitted, second: Fitted) -> Change:
     return change(one, other, own_pool(one, other) or _joint_pool(first, second))
 
 
-def _joint_pool(first: Fitted, second: Fitted) -> Pool:
+def _joint_pool(first: FitWithRows, second: FitWithRows) -> Pool:
     one, other = first.fit.design, second.fit.design
     # A variable may come first in one formula and second in the other.
     terms = {frozenset(term): term for term in (*one.formula.terms, *other.formula.terms)}
@@ -159,7 +159,7 @@ def _joint_pool(first: Fitted, second: Fitted) -> Pool:
     return Pool(design, replace(sums, tolerance=tolerances(design)))
 
 
-def _rows_alone(model: Fitted, schemas: Sequence[Schema]) -> tuple[int, ...]:
+def _rows_alone(model: FitWithRows, schemas: Sequence[Schema]) -> tuple[int, ...]:
     sample, tally = model.sample, model.fit.tally
     if not tally.incomplete:
         return (tally.used,) * len(schemas)

@@ -10,21 +10,21 @@ from betahat.engine.paired import Paired
 from betahat.formula.nodes import Node
 from betahat.inference.effects import derivatives, reference_grid
 from betahat.inference.effects.predictors import Predictors
-from betahat.inference.effects.reference_grid import Points
+from betahat.inference.effects.reference_grid import ReferenceGrid
 from betahat.lazy import cached_property
 from betahat.model.estimates import Estimates
 
 
 @dataclass(frozen=True, eq=False)
-class Focus:
+class FocalEffect:
     """A slope; for a factor, each level's difference from the reference."""
 
     predictors: Predictors
     variable: Node  # a column, or an expression outside of which its columns do not occur
 
     @staticmethod
-    def on(predictors: Predictors, column: str) -> "Focus":
-        return Focus(predictors, Node("name", column))
+    def on(predictors: Predictors, column: str) -> "FocalEffect":
+        return FocalEffect(predictors, Node("name", column))
 
     @property
     def column(self) -> str:
@@ -72,7 +72,7 @@ class Focus:
         values = self.predictors.typical(moderator)
         return values[1:] if self.is_factor and moderator == self.column else values
 
-    def weights(self, points: Points) -> Paired:
+    def weights(self, points: ReferenceGrid) -> Paired:
         if not self.is_factor:
             return reference_grid.of_terms(
                 self.predictors, self._filled(points), self.terms, self.variable
@@ -82,15 +82,15 @@ class Focus:
         )
         return reference_grid.of_terms(self.predictors, points, self.terms) - reference
 
-    def _filled(self, points: Points) -> Points:
+    def _filled(self, points: ReferenceGrid) -> ReferenceGrid:
         """The slope of a straight line is the same anywhere, so its own mean need not be known."""
         known = self.column in points.columns or self.column in self.predictors.spreads
         return points if known or self.is_curved else points.fixing(self.column, 1)
 
-    def at(self, points: Points) -> Estimates:
+    def at(self, points: ReferenceGrid) -> Estimates:
         return reference_grid.estimate(self.predictors.fit, self.weights(points))
 
-    def intercepts(self, points: Points) -> Estimates:
+    def intercepts(self, points: ReferenceGrid) -> Estimates:
         """The height where a straight line's variable is zero, or a factor at its reference."""
         predictors = self.predictors
         if self.is_factor:

@@ -12,15 +12,15 @@ from betahat.arrays import Floats
 from betahat.formula.nodes import Node
 from betahat.inference.effects import reference_grid
 from betahat.inference.effects.derivatives import degree
-from betahat.inference.effects.focal_effect import Focus, stands_alone
+from betahat.inference.effects.focal_effect import FocalEffect, stands_alone
 from betahat.inference.effects.johnson_neyman import Section
 from betahat.inference.effects.predictors import Chosen, Predictors
 from betahat.inference.effects.products import Product, is_written_product, judge_products
-from betahat.inference.effects.reference_grid import Held, Points
+from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid
 from betahat.inference.effects.slopes import curves
 from betahat.model.estimates import Estimates, records, strict
 from betahat.model.fit import Fit
-from betahat.model.prediction.data_range import Reach
+from betahat.model.prediction.data_range import DataRange
 from betahat.problems import DataError, Finding
 
 MOST_EXPLAINED = 3  # products, and as many curves
@@ -32,7 +32,7 @@ class Lines(NamedTuple):
     """The predictions along a variable, a row of `y` for each of the points `at`."""
 
     x: Floats
-    at: Points
+    at: ReferenceGrid
     y: Floats
 
 
@@ -40,12 +40,12 @@ class Lines(NamedTuple):
 class Profile:
     """A variable's effect at typical values of some of its moderators."""
 
-    focus: Focus
+    focus: FocalEffect
     chosen: Chosen
-    points: Points
+    points: ReferenceGrid
     effects: Estimates
     intercepts: Floats | None  # None for a curve, or where another predictor's mean is unknown
-    held: Held
+    held: HeldColumns
     curves: tuple[Section, ...]
 
     @property
@@ -64,10 +64,12 @@ class Profile:
             else:
                 return None
             weights = reference_grid.heights(
-                predictors, Points.crossing({focus.column: x, **self.others})
+                predictors, ReferenceGrid.crossing({focus.column: x, **self.others})
             )
             y = reference_grid.estimate(predictors.fit, weights).estimate.reshape(-1, len(x))
-            return Lines(x, Points.crossing(self.others), y) if np.isfinite(y).any() else None
+            return (
+                Lines(x, ReferenceGrid.crossing(self.others), y) if np.isfinite(y).any() else None
+            )
         return None
 
     def to_dict(self) -> dict[str, Any]:
@@ -106,8 +108,8 @@ class Interactions:
         return {"interactions": strict(products), "powers": strict(powers)}
 
 
-def explain_interactions(fit: Fit, reach: Reach | None) -> Interactions:
-    predictors = Predictors(fit, reach)
+def explain_interactions(fit: Fit, data_range: DataRange | None) -> Interactions:
+    predictors = Predictors(fit, data_range)
     products, findings = judge_products(fit)
     clearest = sorted(products, key=lambda product: np.nan_to_num(product.test.p_value, nan=2))
     explained = [
@@ -118,7 +120,8 @@ def explain_interactions(fit: Fit, reach: Reach | None) -> Interactions:
     bent = (v.columns[0] for v in fit.design.formula.variables if _is_power(v))
     names = [name for name in dict.fromkeys(bent) if name not in (*shown, *predictors.factors)]
     powers = [
-        (name, _profile(Focus.on(predictors, name), [name])) for name in names[:MOST_EXPLAINED]
+        (name, _profile(FocalEffect.on(predictors, name), [name]))
+        for name in names[:MOST_EXPLAINED]
     ]
     return Interactions(
         predictors,
@@ -137,7 +140,7 @@ def _is_power(variable: Node) -> bool:
     return raised or 1 < degree(variable, variable.columns[0]) < math.inf
 
 
-def _focus(predictors: Predictors, product: Product) -> Focus:
+def _focus(predictors: Predictors, product: Product) -> FocalEffect:
     """The first variable that has a line, as the formula writes it; failing that, the first."""
     column = min(
         product.columns, key=lambda name: (name in predictors.factors, predictors.is_discrete(name))
@@ -145,26 +148,26 @@ def _focus(predictors: Predictors, product: Product) -> Focus:
     variable = next(v for v in product.terms[0].variables if column in v.columns)
     whole = not (_is_power(variable) or is_written_product(variable) or variable.value == "poly")
     if column not in predictors.factors and whole and stands_alone(predictors, variable):
-        return Focus(predictors, variable)
-    return Focus.on(predictors, column)
+        return FocalEffect(predictors, variable)
+    return FocalEffect.on(predictors, column)
 
 
-def _profile(focus: Focus, columns: Sequence[str]) -> Profile | None:
+def _profile(focus: FocalEffect, columns: Sequence[str]) -> Profile | None:
     predictors = focus.predictors
     try:
         chosen = {name: focus.typical(name) for name in focus.moderators if name in columns}
         if math.prod(map(len, chosen.values())) > _MOST_ROWS:
             return None
-        points = Points.crossing(chosen)
+        points = ReferenceGrid.crossing(chosen)
         effects, turning = focus.at(points), curves(focus, chosen)
     except DataError:
         return None
-    intercepts, held = None, Held.of(predictors, points, focus.moderators)
+    intercepts, held = None, HeldColumns.of(predictors, points, focus.moderators)
     if not focus.is_curved:
         with suppress(DataError):
             others = [name for name in predictors.names if name not in focus.variable.columns]
             held, intercepts = (
-                Held.of(predictors, points, others),
+                HeldColumns.of(predictors, points, others),
                 focus.intercepts(points).estimate,
             )
     return Profile(focus, chosen, points, effects, intercepts, held, turning)

@@ -11,9 +11,9 @@ import numpy as np
 from betahat.arrays import Floats
 from betahat.engine.paired import Paired
 from betahat.inference.effects import reference_grid
-from betahat.inference.effects.focal_effect import Focus
+from betahat.inference.effects.focal_effect import FocalEffect
 from betahat.inference.effects.predictors import Spread
-from betahat.inference.effects.reference_grid import Points
+from betahat.inference.effects.reference_grid import ReferenceGrid
 from betahat.inference.effects.roots import sign_changes
 from betahat.lazy import cached_property
 from betahat.model.estimates import Estimates
@@ -22,7 +22,7 @@ from betahat.problems import DataError
 _DRAWN = 101
 
 
-class Stretch(NamedTuple):
+class Region(NamedTuple):
     low: float
     high: float
     sign: int  # of the effect where it is significant, else 0
@@ -42,7 +42,7 @@ class Section:
     Any other is searched within the data's range.
     """
 
-    focus: Focus
+    focus: FocalEffect
     moderator: str
     at: Mapping[str, float]
 
@@ -72,7 +72,7 @@ class Section:
         return self.is_solvable and bool(np.isfinite(self._line.t).all())
 
     def effect(self, values: Floats) -> Estimates:
-        return self.focus.at(Points.along(self.moderator, values, self.at))
+        return self.focus.at(ReferenceGrid.along(self.moderator, values, self.at))
 
     @cached_property
     def _anchors(self) -> Floats:
@@ -82,7 +82,7 @@ class Section:
     @cached_property
     def _line(self) -> Estimates:
         """The effect at both anchors, and for a line its rise from one to the other."""
-        weights = self.focus.weights(Points.along(self.moderator, self._anchors, self.at))
+        weights = self.focus.weights(ReferenceGrid.along(self.moderator, self._anchors, self.at))
         if self.is_linear:
             with np.errstate(all="ignore"):
                 first = reference_grid.take(weights, np.array([0])) * Paired(
@@ -118,7 +118,7 @@ class Section:
         return sorted(map(self._from_anchors, [c / half, *([half / a] if a else [])]))
 
     @cached_property
-    def stretches(self) -> list[Stretch]:
+    def stretches(self) -> list[Region]:
         """Between the bounds, from the lowest."""
         spread = self.spread
         if self.is_linear:
@@ -131,7 +131,7 @@ class Section:
         inside = self.effect((edges[:-1] + edges[1:]) / 2)
         signs = np.where(np.abs(inside.t) > inside.t_critical, np.sign(inside.t), 0).tolist()
         limits = pairwise([ends[0], *self.bounds, ends[1]])
-        return [Stretch(*pair, int(sign)) for pair, sign in zip(limits, signs, strict=True)]
+        return [Region(*pair, int(sign)) for pair, sign in zip(limits, signs, strict=True)]
 
     @cached_property
     def turns(self) -> list[Turn]:

@@ -8,14 +8,14 @@ import numpy as np
 
 from betahat.arrays import Floats
 from betahat.inference.effects import reference_grid
-from betahat.inference.effects.focal_effect import Focus
+from betahat.inference.effects.focal_effect import FocalEffect
 from betahat.inference.effects.pairs import Pairs
 from betahat.inference.effects.predictors import Chosen, Predictors
-from betahat.inference.effects.reference_grid import Held, Points
+from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid
 from betahat.language import msg
 from betahat.model.estimates import Estimates, records
 from betahat.model.fit import Fit
-from betahat.model.prediction.data_range import Reach, undo_of
+from betahat.model.prediction.data_range import DataRange, undo_of
 from betahat.problems import Finding, UsageError, note, warning
 
 
@@ -23,9 +23,9 @@ from betahat.problems import Finding, UsageError, note, warning
 class Means:
     predictors: Predictors
     compared: tuple[str, ...]
-    points: Points
+    points: ReferenceGrid
     estimates: Estimates
-    held: Held
+    held: HeldColumns
     pairs: Pairs | None
     too_many_pairs: bool
     findings: tuple[Finding, ...]
@@ -33,7 +33,7 @@ class Means:
     @property
     def on_own_scale(self) -> dict[str, Floats]:
         """With the response's transform undone, if it has one."""
-        undo, reach = undo_of(self.predictors.fit.design), self.predictors.reach
+        undo, data_range = undo_of(self.predictors.fit.design), self.predictors.data_range
         if undo is None:
             return {}
         estimates = self.estimates
@@ -42,7 +42,9 @@ class Means:
                 "median": undo.median(estimates.estimate),
                 "median_ci_low": undo.median(estimates.ci_low),
                 "median_ci_high": undo.median(estimates.ci_high),
-                "mean": undo.mean(estimates.estimate, reach.smearing if reach else np.nan),
+                "mean": undo.mean(
+                    estimates.estimate, data_range.smearing if data_range else np.nan
+                ),
             }
 
     def to_dict(self) -> dict[str, Any]:
@@ -54,17 +56,17 @@ class Means:
 
 
 def adjusted_means(
-    fit: Fit, reach: Reach | None, name: str, at: Mapping[str, Sequence[object]]
+    fit: Fit, data_range: DataRange | None, name: str, at: Mapping[str, Sequence[object]]
 ) -> Means:
     """`name` is a factor; "a:b" compares their cells, and "a | b" compares a at each level of b."""
-    predictors = Predictors(fit, reach)
+    predictors = Predictors(fit, data_range)
     compared, within = _named(predictors, name)
     given = predictors.read(at)
     chosen = {column: _levels(predictors, column, given) for column in (*compared, *within)}
-    points = Points.crossing(chosen | given)
+    points = ReferenceGrid.crossing(chosen | given)
     weights = reference_grid.heights(predictors, points)
     estimates = reference_grid.estimate(fit, weights)
-    held = Held.of(predictors, points, predictors.names)
+    held = HeldColumns.of(predictors, points, predictors.names)
     pairs = Pairs.of(predictors, points, weights, compared)
     too_many = pairs is None and any(len(chosen[column]) > 1 for column in compared)
     findings = (
@@ -113,10 +115,12 @@ def _inestimable(estimates: Estimates) -> Iterator[Finding]:
 
 
 def _moderated(
-    predictors: Predictors, compared: Sequence[str], points: Points
+    predictors: Predictors, compared: Sequence[str], points: ReferenceGrid
 ) -> Iterator[Finding]:
     for column in compared:
-        moderators = [n for n in Focus.on(predictors, column).moderators if n not in points.columns]
+        moderators = [
+            n for n in FocalEffect.on(predictors, column).moderators if n not in points.columns
+        ]
         if moderators:
             yield note(
                 "interaction",

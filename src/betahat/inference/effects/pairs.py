@@ -10,7 +10,7 @@ from betahat.arrays import Floats, Ints
 from betahat.engine.paired import Paired
 from betahat.inference.effects import reference_grid, tukey
 from betahat.inference.effects.predictors import Predictors
-from betahat.inference.effects.reference_grid import Points
+from betahat.inference.effects.reference_grid import ReferenceGrid
 from betahat.lazy import cached_property
 from betahat.model import distributions
 from betahat.model.estimates import Estimates, records
@@ -35,7 +35,7 @@ class Adjusted(Estimates):
 
 @dataclass(frozen=True, eq=False)
 class Pairs:
-    points: Points
+    points: ReferenceGrid
     compared: tuple[str, ...]  # the columns that differ within a pair
     first: Ints
     second: Ints
@@ -43,7 +43,7 @@ class Pairs:
 
     @staticmethod
     def of(
-        predictors: Predictors, points: Points, weights: Paired, compared: tuple[str, ...]
+        predictors: Predictors, points: ReferenceGrid, weights: Paired, compared: tuple[str, ...]
     ) -> "Pairs | None":
         """`compared` are the points' first columns. None where there are no pairs, or too many."""
         size = math.prod(len(np.unique(points.columns[name])) for name in compared)

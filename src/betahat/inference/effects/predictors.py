@@ -12,7 +12,7 @@ from betahat.design.factors import Factor, shown_value, written_date
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.fit import Fit
-from betahat.model.prediction.data_range import Reach
+from betahat.model.prediction.data_range import DataRange
 from betahat.problems import DataError, Finding, UsageError, warning
 from betahat.table.base import Batch, ReadOptions
 from betahat.table.names import fold, resolve
@@ -43,7 +43,7 @@ class Spread:
 @dataclass(frozen=True, eq=False)
 class Predictors:
     fit: Fit
-    reach: Reach | None
+    data_range: DataRange | None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -56,9 +56,9 @@ class Predictors:
     @cached_property
     def spreads(self) -> dict[str, Spread]:
         """Of the numeric columns; without the rows, of those that the sums or the design hold."""
-        if self.reach is None:
+        if self.data_range is None:
             return dict(self._spreads_without_rows())
-        extents = self.reach.extents.items()
+        extents = self.data_range.extents.items()
         return {name: Spread(e.mean, e.deviation, e.low, e.high) for name, e in extents}
 
     def _spreads_without_rows(self) -> Iterator[tuple[str, Spread]]:

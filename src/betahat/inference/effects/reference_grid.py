@@ -15,7 +15,7 @@ import numpy as np
 
 from betahat.arrays import Floats, Ints
 from betahat.design.evaluate import Evaluator
-from betahat.design.terms import CodedTerm, Part
+from betahat.design.terms import CodedTerm, TermVariable
 from betahat.engine.paired import Paired
 from betahat.formula.nodes import Node
 from betahat.inference.effects.derivatives import contains, derivatives
@@ -30,12 +30,12 @@ MOST_POINTS = 5000
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class ReferenceGrid:
     columns: Chosen
     count: int
 
     @staticmethod
-    def crossing(chosen: Chosen) -> "Points":
+    def crossing(chosen: Chosen) -> "ReferenceGrid":
         """Every combination; the first column varies fastest."""
         count = math.prod(map(len, chosen.values()))
         if count > MOST_POINTS:
@@ -51,14 +51,14 @@ class Points:
         for name, values in chosen.items():
             columns[name] = np.resize(np.repeat(values, run), count)
             run *= len(values)
-        return Points(columns, count)
+        return ReferenceGrid(columns, count)
 
     @staticmethod
-    def along(name: str, values: Floats, at: Mapping[str, float]) -> "Points":
-        return Points.crossing({name: values} | {n: np.array([v]) for n, v in at.items()})
+    def along(name: str, values: Floats, at: Mapping[str, float]) -> "ReferenceGrid":
+        return ReferenceGrid.crossing({name: values} | {n: np.array([v]) for n, v in at.items()})
 
-    def fixing(self, name: str, value: float) -> "Points":
-        return Points({**self.columns, name: np.full(self.count, value)}, self.count)
+    def fixing(self, name: str, value: float) -> "ReferenceGrid":
+        return ReferenceGrid({**self.columns, name: np.full(self.count, value)}, self.count)
 
     def __getitem__(self, place: int) -> dict[str, float]:
         return {name: float(values[place]) for name, values in self.columns.items()}
@@ -68,20 +68,20 @@ class Points:
 
 
 @dataclass(frozen=True)
-class Held:
+class HeldColumns:
     """What became of the columns that the points left open."""
 
     means: Mapping[str, float]
     averaged: Sequence[str]
 
     @staticmethod
-    def of(predictors: Predictors, points: Points, among: Sequence[str]) -> "Held":
+    def of(predictors: Predictors, points: ReferenceGrid, among: Sequence[str]) -> "HeldColumns":
         rest = [name for name in among if name not in points.columns]
         means = {n: predictors.spread(n).mean for n in rest if n not in predictors.factors}
-        return Held(means, [name for name in rest if name in predictors.factors])
+        return HeldColumns(means, [name for name in rest if name in predictors.factors])
 
 
-def heights(predictors: Predictors, points: Points) -> Paired:
+def heights(predictors: Predictors, points: ReferenceGrid) -> Paired:
     weights = of_terms(predictors, points, predictors.fit.design.terms)
     if predictors.fit.design.intercept:
         weights.high[0] = 1
@@ -89,7 +89,10 @@ def heights(predictors: Predictors, points: Points) -> Paired:
 
 
 def of_terms(
-    predictors: Predictors, points: Points, terms: Sequence[CodedTerm], by: Node | None = None
+    predictors: Predictors,
+    points: ReferenceGrid,
+    terms: Sequence[CodedTerm],
+    by: Node | None = None,
 ) -> Paired:
     """What those terms add to the height, or to its derivative `by` an expression."""
     uses = Counter(n for v in {v for term in terms for v in term.variables} for n in v.columns)
@@ -117,7 +120,7 @@ def of_terms(
     return Paired(high, low)
 
 
-def evaluator(predictors: Predictors, points: Points, names: Sequence[str]) -> Evaluator:
+def evaluator(predictors: Predictors, points: ReferenceGrid, names: Sequence[str]) -> Evaluator:
     columns: dict[str, Values] = {}
     for name in names:
         given, factor = points.columns.get(name), predictors.factors.get(name)
@@ -142,7 +145,7 @@ def _term(term: CodedTerm, at: Evaluator, by: Node | None) -> Paired:
     return reduce(operator.add, by_product_rule)
 
 
-def _part(part: Part, at: Evaluator) -> Paired:
+def _part(part: TermVariable, at: Evaluator) -> Paired:
     factor = part.factor
     if factor is None:
         return _stack(at.columns(part.variable))

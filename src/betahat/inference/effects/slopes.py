@@ -9,15 +9,15 @@ import numpy as np
 
 from betahat.formula.parse import parse_expression
 from betahat.inference.effects import reference_grid
-from betahat.inference.effects.focal_effect import Focus, stands_alone
+from betahat.inference.effects.focal_effect import FocalEffect, stands_alone
 from betahat.inference.effects.johnson_neyman import Section
 from betahat.inference.effects.pairs import Pairs
 from betahat.inference.effects.predictors import Chosen, Predictors
-from betahat.inference.effects.reference_grid import Points
+from betahat.inference.effects.reference_grid import ReferenceGrid
 from betahat.language import msg
 from betahat.model.estimates import Estimates, records, strict
 from betahat.model.fit import Fit
-from betahat.model.prediction.data_range import Reach
+from betahat.model.prediction.data_range import DataRange
 from betahat.problems import Finding, FormulaError, UsageError, warning
 
 MOST_SECTIONS = 12
@@ -25,8 +25,8 @@ MOST_SECTIONS = 12
 
 @dataclass(frozen=True, eq=False)
 class Slopes:
-    focus: Focus
-    points: Points
+    focus: FocalEffect
+    points: ReferenceGrid
     typical: tuple[str, ...]  # the moderators whose values were not given
     estimates: Estimates
     pairs: Pairs | None
@@ -50,17 +50,17 @@ class Slopes:
 
 
 def simple_slopes(
-    fit: Fit, reach: Reach | None, name: str, at: Mapping[str, Sequence[object]]
+    fit: Fit, data_range: DataRange | None, name: str, at: Mapping[str, Sequence[object]]
 ) -> Slopes:
     """`name` is a column, or an expression in the formula such as log(x)."""
-    predictors = Predictors(fit, reach)
+    predictors = Predictors(fit, data_range)
     focus, given = _focus(predictors, name), predictors.read(at)
     typical = tuple(column for column in focus.moderators if column not in given)
     chosen = {c: given[c] if c in given else focus.typical(c) for c in focus.moderators} | given
     if focus.is_factor:
         # Differences are compared across the moderators, so the factor's own levels come last.
         chosen[focus.column] = chosen.pop(focus.column)
-    points = Points.crossing(chosen)
+    points = ReferenceGrid.crossing(chosen)
     weights = focus.weights(points)
     estimates = reference_grid.estimate(fit, weights)
     varied = [column for column, values in chosen.items() if len(values) > 1]
@@ -79,27 +79,27 @@ def simple_slopes(
     )
 
 
-def sections(focus: Focus, moderator: str, chosen: Chosen) -> list[Section]:
+def sections(focus: FocalEffect, moderator: str, chosen: Chosen) -> list[Section]:
     """One for each combination of the other moderators, unless those are too many."""
-    others = Points.crossing(
+    others = ReferenceGrid.crossing(
         {c: v for c, v in chosen.items() if c != moderator and c in focus.moderators}
     )
     return [Section(focus, moderator, at) for at in others] if others.count <= MOST_SECTIONS else []
 
 
-def curves(focus: Focus, chosen: Chosen) -> tuple[Section, ...]:
+def curves(focus: FocalEffect, chosen: Chosen) -> tuple[Section, ...]:
     if not focus.is_curved or focus.variable.kind != "name":
         return ()
     return tuple(s for s in sections(focus, focus.column, chosen) if s.is_solvable)
 
 
-def _moderator(focus: Focus, varied: Sequence[str]) -> str | None:
+def _moderator(focus: FocalEffect, varied: Sequence[str]) -> str | None:
     """One that takes several values before one fixed by --at, and another before the variable."""
     numeric = [name for name in focus.moderators if not focus.predictors.is_discrete(name)]
     return min(numeric, key=lambda name: (name not in varied, name == focus.column), default=None)
 
 
-def _focus(predictors: Predictors, name: str) -> Focus:
+def _focus(predictors: Predictors, name: str) -> FocalEffect:
     design = predictors.fit.design
     if name.strip(" `") not in predictors.names:
         with suppress(FormulaError):
@@ -116,8 +116,8 @@ def _focus(predictors: Predictors, name: str) -> Focus:
                             column=typed.columns[0],
                         )
                     )
-                return Focus(predictors, typed)
-    return Focus.on(predictors, predictors.find(name))
+                return FocalEffect(predictors, typed)
+    return FocalEffect.on(predictors, predictors.find(name))
 
 
 def _inestimable(estimates: Estimates) -> Iterator[Finding]:

@@ -7,9 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.arrays import Floats, Ints, Mask
-from betahat.inference.selection.moves import Projected
+from betahat.inference.selection.moves import UpdatedModel
 from betahat.inference.selection.scope import Scope, Size, Subset
-from betahat.inference.selection.stepwise import REPORTED_ERROR, Path, Rule, Step
+from betahat.inference.selection.stepwise import (
+    REPORTED_ERROR,
+    SelectionPath,
+    SelectionRule,
+    SelectionStep,
+)
 from betahat.language import msg
 from betahat.problems import DataError
 
@@ -30,7 +35,9 @@ def require_few(terms: int, columns: int = 0) -> None:
         )
 
 
-def best_subsets(scope: Scope, rule: Rule, forced: Subset, *, every_size: bool = True) -> Path:
+def best_subsets(
+    scope: Scope, rule: SelectionRule, forced: Subset, *, every_size: bool = True
+) -> SelectionPath:
     """The best subset for each number of coefficients, wherever it beats all the smaller ones.
 
     Without `every_size` only the choice is sure, which takes a far shorter search.
@@ -47,15 +54,15 @@ def best_subsets(scope: Scope, rule: Rule, forced: Subset, *, every_size: bool =
         )
     toll = 1.0 if every_size or sketch.error > 1e-6 else math.exp(-rule.penalty(n) / n)
     found = _Search(scope, forced, toll).run()
-    steps = [Step("start", None, scope.listed(forced), scope.size(forced))]
+    steps = [SelectionStep("start", None, scope.listed(forced), scope.size(forced))]
     for subset, rough in found:
         members = _lean(scope, subset, forced, rough.rank)
         size = scope.size(members) if sketch.error > REPORTED_ERROR else rough
         last = steps[-1].size
         if last.rank < size.rank < n and size.residual < last.residual:
-            steps.append(Step("best", None, scope.listed(members), size))
+            steps.append(SelectionStep("best", None, scope.listed(members), size))
     chosen = min(steps, key=lambda step: float(rule.score(step.size.residual, step.size.rank, n)))
-    return Path(steps[0], tuple(steps[1:]), chosen.terms)
+    return SelectionPath(steps[0], tuple(steps[1:]), chosen.terms)
 
 
 def _lean(scope: Scope, members: Subset, forced: Subset, rank: int) -> Subset:
@@ -65,7 +72,7 @@ def _lean(scope: Scope, members: Subset, forced: Subset, rank: int) -> Subset:
         return members
     for term in sorted(members - forced, reverse=True):
         fewer = members - {term}
-        if scope.with_parts(fewer) == fewer and Projected.of(sketch, fewer).size.rank == rank:
+        if scope.with_parts(fewer) == fewer and UpdatedModel.of(sketch, fewer).size.rank == rank:
             members = fewer
     return members
 

@@ -14,9 +14,9 @@ from betahat.engine.sums import Sums
 from betahat.inference.selection.scope import Scope, Subset
 from betahat.inference.submodels import Pool
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.passes.folds import fold_sums
-from betahat.passes.summing import Summed
+from betahat.passes.summing import CountedSums
 
 MOST_FOLDS = 100
 
@@ -27,7 +27,7 @@ class Validation:
     rmse: float  # the root of the weighted mean squared error on the rows held out
     r_squared: float
     chosen: Counter[int]  # for each term, by its place, the folds that selected it
-    blind: int  # folds whose model lacked a coefficient that the whole data can estimate
+    deficient_folds: int  # folds whose model lacked a coefficient that the whole data can estimate
     cluster: str | None
 
     def to_dict(self, names: Sequence[str]) -> dict[str, Any]:
@@ -40,7 +40,12 @@ class Validation:
 
 
 def cross_validate(
-    full: Fitted, final: Fit, choose: Callable[[Scope], Subset], folds: int, *, starts_full: bool
+    full: FitWithRows,
+    final: Fit,
+    choose: Callable[[Scope], Subset],
+    folds: int,
+    *,
+    starts_full: bool,
 ) -> Validation | None:
     """None where too few rows remain without a fold."""
     fit, cluster = full.fit, full.settings.cluster
@@ -54,7 +59,7 @@ def cross_validate(
     fewest = fit.n - max(part.tally.n for part in parts)
     if fewest <= (fit.solution.rank if starts_full else final.solution.rank):
         return None
-    whole, errors, chosen, blind = Scope.of(fit), [], Counter[int](), 0
+    whole, errors, chosen, deficient_folds = Scope.of(fit), [], Counter[int](), 0
     for held, rest in zip(parts, _all_but_one(parts), strict=True):
         assert held.sums is not None and rest.sums is not None
         scope = Scope(
@@ -65,13 +70,17 @@ def cross_validate(
         errors.append(_error(model, Pool(fit.design, held.sums).sums_for(model.design)))
         chosen.update(members)
         if model.solution.aliased.any():
-            blind += model.solution.rank < whole.size(members).rank
+            deficient_folds += model.solution.rank < whole.size(members).rank
     error = float(wide.norm(np.array(errors)))
     unexplained = (error / final.solution.residual_norm) ** 2 * final.unexplained
-    return Validation(len(parts), error / math.sqrt(fit.n), 1 - unexplained, chosen, blind, cluster)
+    return Validation(
+        len(parts), error / math.sqrt(fit.n), 1 - unexplained, chosen, deficient_folds, cluster
+    )
 
 
-def _all_but_one(parts: list[Summed], others: Summed | None = None) -> Iterator[Summed]:
+def _all_but_one(
+    parts: list[CountedSums], others: CountedSums | None = None
+) -> Iterator[CountedSums]:
     """By halves, since taking a fold away from the total could cancel."""
     if len(parts) == 1:
         assert others is not None
@@ -79,7 +88,7 @@ def _all_but_one(parts: list[Summed], others: Summed | None = None) -> Iterator[
         return
     first, second = parts[: len(parts) // 2], parts[len(parts) // 2 :]
     for own, rest in ((first, second), (second, first)):
-        yield from _all_but_one(own, reduce(Summed.merge, [*rest, *filter(None, [others])]))
+        yield from _all_but_one(own, reduce(CountedSums.merge, [*rest, *filter(None, [others])]))
 
 
 def _error(model: Fit, held: Sums) -> float:

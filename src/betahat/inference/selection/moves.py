@@ -7,13 +7,13 @@ from typing import Protocol
 import numpy as np
 
 from betahat.arrays import Floats, Ints, Mask
-from betahat.inference.selection.scope import Scope, Size, Sketch, Subset
+from betahat.inference.selection.scope import ReducedData, Scope, Size, Subset
 from betahat.lazy import cached_property
 
 _TRUSTED = 1e-7  # an error this small can only choose between moves that are as good as tied
 
 
-class Position(Protocol):
+class SearchModel(Protocol):
     @property
     def members(self) -> Subset: ...
 
@@ -23,16 +23,20 @@ class Position(Protocol):
     def after(self, terms: Sequence[int]) -> tuple[Floats, Ints]:
         """The residual and rank if each of these terms alone were to enter or leave."""
 
-    def moved(self, term: int) -> "Position": ...
+    def moved(self, term: int) -> "SearchModel": ...
 
 
-def position(scope: Scope, members: Subset) -> Position:
+def position(scope: Scope, members: Subset) -> SearchModel:
     sketch = scope.sketch
-    return Projected.of(sketch, members) if sketch.error < _TRUSTED else Solved(scope, members)
+    return (
+        UpdatedModel.of(sketch, members)
+        if sketch.error < _TRUSTED
+        else RefittedModel(scope, members)
+    )
 
 
 @dataclass(frozen=True, eq=False)
-class Solved:
+class RefittedModel:
     """Every model solved afresh: for perfect fits, and columns that are all but dependent."""
 
     scope: Scope
@@ -46,15 +50,15 @@ class Solved:
         sizes = [self.moved(term).size for term in terms]
         return np.array([s.residual for s in sizes]), np.array([s.rank for s in sizes], np.intp)
 
-    def moved(self, term: int) -> "Solved":
-        return Solved(self.scope, self.members ^ {term})
+    def moved(self, term: int) -> "RefittedModel":
+        return RefittedModel(self.scope, self.members ^ {term})
 
 
 @dataclass(frozen=True, eq=False)
-class Projected:
+class UpdatedModel:
     """Orthogonal updates, so that a step costs the square of the columns and not their cube."""
 
-    sketch: Sketch
+    sketch: ReducedData
     members: Subset
     live: Mask  # the members' columns that are not aliased
     # For a live column, the vector in the model that is orthogonal to all the other live ones.
@@ -62,9 +66,9 @@ class Projected:
     vectors: Floats
 
     @staticmethod
-    def of(sketch: Sketch, members: Subset) -> "Projected":
+    def of(sketch: ReducedData, members: Subset) -> "UpdatedModel":
         nothing = np.zeros(len(sketch.owners) + 1, bool)
-        empty = Projected(sketch, frozenset(), nothing, np.vstack([sketch.x.T, sketch.y]))
+        empty = UpdatedModel(sketch, frozenset(), nothing, np.vstack([sketch.x.T, sketch.y]))
         return empty._with(members)
 
     @property
@@ -96,19 +100,19 @@ class Projected:
             squares[at], counts[at] = changed @ changed, len(directions) * (1 - 2 * leaving[at])
         return np.sqrt(squares) * sketch.unit, counts + self.size.rank
 
-    def moved(self, term: int) -> "Projected":
+    def moved(self, term: int) -> "UpdatedModel":
         sketch = self.sketch
         if term not in self.members:
             return self._with(frozenset({term}))
         if self._idle.any():
-            return Projected.of(sketch, self.members - {term})
+            return UpdatedModel.of(sketch, self.members - {term})
         lost, leaving = self._directions(term), np.append(sketch.owners == term, False)
         live = self.live & ~leaving
         returned = np.vstack([sketch.x.T @ lost.T, lost @ sketch.y])
         vectors = np.where(live[:, None], -self.vectors @ lost.T, returned).dot(lost)
         vectors += self.vectors
         vectors[leaving] = returned[leaving] @ lost
-        return Projected(sketch, self.members - {term}, live, vectors)
+        return UpdatedModel(sketch, self.members - {term}, live, vectors)
 
     @cached_property
     def _idle(self) -> Mask:
@@ -124,7 +128,7 @@ class Projected:
         axes, strengths, _ = np.linalg.svd(lost @ sketch.x[:, self._idle & ~own])
         return np.asarray(axes[:, (strengths > sketch.dependent).sum() :].T @ lost)
 
-    def _with(self, terms: Subset) -> "Projected":
+    def _with(self, terms: Subset) -> "UpdatedModel":
         sketch, live, vectors = self.sketch, self.live.copy(), self.vectors.copy()
         for column in np.flatnonzero(np.isin(sketch.owners, list(terms))):
             left = vectors[column].copy()
@@ -134,4 +138,4 @@ class Projected:
                     np.where(live, vectors @ sketch.x[:, column], vectors @ left), dual
                 )
                 vectors[column], live[column] = dual, True
-        return Projected(sketch, self.members | terms, live, vectors)
+        return UpdatedModel(sketch, self.members | terms, live, vectors)

@@ -11,13 +11,19 @@ from betahat.formula.terms import Formula, Term, read_formula
 from betahat.inference.selection.best_subsets import best_subsets, require_few
 from betahat.inference.selection.cross_validation import MOST_FOLDS, Validation, cross_validate
 from betahat.inference.selection.scope import Scope, Subset
-from betahat.inference.selection.stepwise import Path, Rule, Step, positions, walk
+from betahat.inference.selection.stepwise import (
+    SelectionPath,
+    SelectionRule,
+    SelectionStep,
+    positions,
+    walk,
+)
 from betahat.inference.submodels import submodel
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.estimates import strict
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted, fit_table, resolved, schema_for
+from betahat.model.fitting import FitWithRows, fit_table, resolved, schema_for
 from betahat.model.sandwich import robust_covariance
 from betahat.model.settings import Settings
 from betahat.passes.runner import Runner
@@ -33,11 +39,11 @@ def term_name(term: Term) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    full: Fitted  # with every candidate, and classical errors
-    final: Fitted
-    rule: Rule
+    full: FitWithRows  # with every candidate, and classical errors
+    final: FitWithRows
+    rule: SelectionRule
     forced: tuple[Term, ...]
-    path: Path
+    path: SelectionPath
     validation: Validation | None
     folds: int  # as asked for
 
@@ -49,10 +55,10 @@ class Selection:
     def has_parts(self) -> bool:
         return any(Scope.of(self.full.fit).parts)
 
-    def figures(self, step: Step) -> dict[str, float]:
+    def figures(self, step: SelectionStep) -> dict[str, float]:
         """R² is measured from where the full model's is."""
         full, (residual, rank) = self.full.fit, step.size
-        n, score = full.n, partial(Rule.score, residual=residual, rank=rank, n=full.n)
+        n, score = full.n, partial(SelectionRule.score, residual=residual, rank=rank, n=full.n)
         # The mean alone explains nothing, rather than a rounding error.
         unexplained = 1.0 if full.design.intercept and rank == 1 else (residual / self._total) ** 2
         constant = n * (math.log(2 * math.pi) + 1) - full.tally.log_weights
@@ -61,8 +67,8 @@ class Selection:
             "r_squared": 1 - unexplained,
             "adj_r_squared": 1 - unexplained * (n - full.from_mean) / (n - rank),
             "ss_resid": residual * residual,
-            "aic": float(score(Rule(criterion="aic"))) + constant + 2,
-            "bic": float(score(Rule(criterion="bic"))) + constant + math.log(n),
+            "aic": float(score(SelectionRule(criterion="aic"))) + constant + 2,
+            "bic": float(score(SelectionRule(criterion="bic"))) + constant + math.log(n),
             "criterion": math.nan if self.rule.criterion == "p" else float(score(self.rule)),
         }
 
@@ -116,7 +122,7 @@ class Selection:
                     "fold. Offer fewer terms, or use more --folds."
                 ),
             )
-        if validation is not None and validation.blind:
+        if validation is not None and validation.deficient_folds:
             yield warning(
                 "small_sample",
                 msg(
@@ -124,7 +130,7 @@ class Selection:
                     "the rows held out, as when they have all of a level. It was taken as zero, "
                     "which can distort the cross-validated error. Merge rare levels, or try "
                     "another number of --folds.",
-                    count=validation.blind,
+                    count=validation.deficient_folds,
                     folds=validation.folds,
                 ),
             )
@@ -145,7 +151,7 @@ class Selection:
         )
         return result
 
-    def _record(self, step: Step) -> dict[str, Any]:
+    def _record(self, step: SelectionStep) -> dict[str, Any]:
         return {
             "action": step.action,
             "term": step.term and term_name(step.term),
@@ -161,7 +167,7 @@ def select_terms(
     formula: Formula,
     settings: Settings,
     runner: Runner,
-    rule: Rule,
+    rule: SelectionRule,
     force: Sequence[str],
     folds: int,
 ) -> Selection:
@@ -194,7 +200,7 @@ def select_terms(
     return Selection(full, final, rule, scope.listed(forced), path, validation, folds)
 
 
-def _fit_all(table: Table, formula: Formula, settings: Settings, runner: Runner) -> Fitted:
+def _fit_all(table: Table, formula: Formula, settings: Settings, runner: Runner) -> FitWithRows:
     """With classical errors, on the rows that the robust ones will have."""
     settings = resolved(settings, table.names)
     plain = replace(settings, se=None, lags=None, cluster=None)
@@ -202,7 +208,7 @@ def _fit_all(table: Table, formula: Formula, settings: Settings, runner: Runner)
     return replace(fit_table(table, formula, plain, runner=runner, also=also), settings=settings)
 
 
-def _final(full: Fitted, terms: tuple[Term, ...]) -> Fitted:
+def _final(full: FitWithRows, terms: tuple[Term, ...]) -> FitWithRows:
     if not terms and not full.fit.design.intercept:
         raise DataError(
             msg("No term was chosen, and the model has no intercept. Keep it, or --force a term.")
@@ -211,7 +217,7 @@ def _final(full: Fitted, terms: tuple[Term, ...]) -> Fitted:
     sample = replace(full.sample, design=fit.design)
     if full.settings.error_kind != "classical":
         fit = fit.with_covariance(robust_covariance(fit, sample, full.settings))
-    return Fitted(fit, sample, full.settings)
+    return FitWithRows(fit, sample, full.settings)
 
 
 def _named(text: str, formula: Formula, table: Table) -> Iterator[Term]:

@@ -32,7 +32,7 @@ class Size(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
+class ReducedData:
     """The data, shrunk to as many rows as the model has columns, with the intercept taken out."""
 
     x: Floats  # columns of length 1, or 0
@@ -105,7 +105,7 @@ class Scope:
         )
 
     @cached_property
-    def sketch(self) -> Sketch:
+    def sketch(self) -> ReducedData:
         design = self.pool.design
         recipes: list[Recipe] = []
         owners: list[int] = []
@@ -130,7 +130,7 @@ class Scope:
         root = root / np.where(empty | (lengths == 0), np.inf, lengths)
         inverse = solution.elimination[0][np.ix_(kept, kept)] / np.sqrt(solution.pivots[kept])
         condition = float(wide.norm(inverse * lengths[kept - start, None]).max(initial=1))
-        return Sketch(
+        return ReducedData(
             root[:, :-1],
             root[:, -1],
             np.array(owners, np.intp),

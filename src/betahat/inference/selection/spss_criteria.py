@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from betahat.inference.comparison.change import Change, change
-from betahat.inference.selection.stepwise import Rule
+from betahat.inference.selection.stepwise import SelectionRule
 from betahat.model.fit import Fit
 
 
@@ -16,7 +16,7 @@ def changes(fits: Sequence[Fit]) -> list[Change]:
     return [start, *map(change, fits, fits[1:])]
 
 
-class Criteria(NamedTuple):
+class SelectionCriteria(NamedTuple):
     """As SPSS defines them: AIC and BIC leave out the constants, and do not count s."""
 
     aic: float
@@ -25,15 +25,15 @@ class Criteria(NamedTuple):
     bic: float
 
 
-def criteria(fit: Fit, full: Fit) -> Criteria:
+def criteria(fit: Fit, full: Fit) -> SelectionCriteria:
     """Mallows' Cp takes its variance from `full`."""
     n, rank, residual = fit.n, fit.solution.rank, fit.solution.residual_norm
     aic, bic = (
-        math.nan if fit.perfect else float(Rule(criterion=name).score(residual, rank, n))
+        math.nan if fit.perfect else float(SelectionRule(criterion=name).score(residual, rank, n))
         for name in ("aic", "bic")
     )
     mallows = math.nan if full.perfect else (residual / full.sigma) ** 2 + 2 * rank - n
-    return Criteria(aic, fit.unexplained * (n + rank) / (n - rank), mallows, bic)
+    return SelectionCriteria(aic, fit.unexplained * (n + rank) / (n - rank), mallows, bic)
 
 
 def mean_square(squares: float, df: float) -> float:

@@ -12,7 +12,7 @@ from scipy import special
 from betahat.arrays import Floats, Ints
 from betahat.design.schema import Tally
 from betahat.formula.terms import Term
-from betahat.inference.selection.moves import Position, position
+from betahat.inference.selection.moves import SearchModel, position
 from betahat.inference.selection.scope import Scope, Size, Subset
 from betahat.language import msg
 from betahat.model.distributions import FTest
@@ -24,7 +24,7 @@ REPORTED_ERROR = 1e-12  # beyond this, the models on the path are solved to full
 
 
 @dataclass(frozen=True)
-class Rule:
+class SelectionRule:
     method: str = "stepwise"
     criterion: str = "aic"
     enter: float = 0.05
@@ -65,7 +65,7 @@ class Rule:
         return math.log(n) if self.criterion == "bic" else 2
 
 
-class Step(NamedTuple):
+class SelectionStep(NamedTuple):
     """A model on the path, and the move that led to it."""
 
     action: str  # "start", "add", "drop", or "best" for the best subset of its size
@@ -75,15 +75,15 @@ class Step(NamedTuple):
     test: FTest = FTest(math.nan, math.nan, math.nan)  # of the term that moved
 
 
-class Path(NamedTuple):
-    start: Step
-    steps: tuple[Step, ...]
+class SelectionPath(NamedTuple):
+    start: SelectionStep
+    steps: tuple[SelectionStep, ...]
     terms: tuple[Term, ...]  # of the chosen model
 
 
 def walk(
-    scope: Scope, rule: Rule, first: Subset, movable: Subset, most_steps: int | None = None
-) -> Path:
+    scope: Scope, rule: SelectionRule, first: Subset, movable: Subset, most_steps: int | None = None
+) -> SelectionPath:
     rough = scope.sketch.error > REPORTED_ERROR
     visited = [
         (at.members, scope.size(at.members) if rough else at.size)
@@ -91,18 +91,20 @@ def walk(
             positions(scope, rule, first, movable), None if most_steps is None else most_steps + 1
         )
     ]
-    steps = [Step("start", None, scope.listed(first), visited[0][1])]
+    steps = [SelectionStep("start", None, scope.listed(first), visited[0][1])]
     for (before, _), (members, size) in pairwise(visited):
         (term,) = before ^ members
         after = np.array(size.residual), np.array(size.rank)
         f, df_num, df_den = _tests(steps[-1].size, *after, scope.tally)
         test = FTest(float(f), int(df_num), df_den.item())
         action = "add" if term in members else "drop"
-        steps.append(Step(action, scope.terms[term], scope.listed(members), size, test))
-    return Path(steps[0], tuple(steps[1:]), steps[-1].terms)
+        steps.append(SelectionStep(action, scope.terms[term], scope.listed(members), size, test))
+    return SelectionPath(steps[0], tuple(steps[1:]), steps[-1].terms)
 
 
-def positions(scope: Scope, rule: Rule, first: Subset, movable: Subset) -> Iterator[Position]:
+def positions(
+    scope: Scope, rule: SelectionRule, first: Subset, movable: Subset
+) -> Iterator[SearchModel]:
     here, seen = position(scope, first), set()
     while here.members not in seen:
         yield here
@@ -113,7 +115,7 @@ def positions(scope: Scope, rule: Rule, first: Subset, movable: Subset) -> Itera
         here = here.moved(term)
 
 
-def _next_move(scope: Scope, rule: Rule, here: Position, movable: Subset) -> int | None:
+def _next_move(scope: Scope, rule: SelectionRule, here: SearchModel, movable: Subset) -> int | None:
     members, size, n = here.members, here.size, scope.tally.n
     needed = frozenset().union(*(scope.parts[at] for at in members))
     leaving = [] if rule.method == "forward" else sorted(movable & members - needed)

@@ -21,12 +21,12 @@ _Sum = dict[int, Fraction]
 
 
 @dataclass(frozen=True)
-class Equation:
+class LinearRestriction:
     weights: dict[int, Fraction]
     target: Fraction
 
 
-def read_equations(text: str, names: CoefficientNames) -> list[Equation]:
+def read_equations(text: str, names: CoefficientNames) -> list[LinearRestriction]:
     """Without any that follow from the earlier ones."""
     independent, reduced = [], dict[int, _Sum]()
     for position, difference in _Reader(text, names).equations():
@@ -36,7 +36,7 @@ def read_equations(text: str, names: CoefficientNames) -> list[Equation]:
         if last != _CONSTANT:
             reduced[last] = rest
             weights = {j: weight for j, weight in difference.items() if j != _CONSTANT}
-            independent.append(Equation(weights, -difference.get(_CONSTANT, Fraction())))
+            independent.append(LinearRestriction(weights, -difference.get(_CONSTANT, Fraction())))
         elif rest:
             contradiction = msg("This equation contradicts the earlier ones. Remove one of them.")
             raise FormulaError(contradiction).at(text, position)

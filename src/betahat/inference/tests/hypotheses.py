@@ -9,7 +9,7 @@ import numpy as np
 
 from betahat.inference.tests.coefficient_names import CoefficientNames
 from betahat.inference.tests.directions import Constraints
-from betahat.inference.tests.equations import Equation, read_equations
+from betahat.inference.tests.equations import LinearRestriction, read_equations
 from betahat.language import msg
 from betahat.model.distributions import FTest
 from betahat.model.estimates import Estimates, strict
@@ -22,7 +22,7 @@ _OF_COMBINATION = ("estimate", "std_error", "ci_low", "ci_high")
 @dataclass(frozen=True, eq=False)
 class Hypothesis:
     text: str
-    equations: tuple[Equation, ...]
+    equations: tuple[LinearRestriction, ...]
     test: FTest
     estimable: bool
     combination: Estimates | None  # of the left side, where there is one equation
@@ -54,7 +54,7 @@ def check_hypotheses(fit: Fit, texts: Sequence[str]) -> Hypotheses:
     return Hypotheses(fit, tested, tuple(_untested(fit, tested)))
 
 
-def _test(fit: Fit, text: str, equations: Sequence[Equation]) -> Hypothesis:
+def _test(fit: Fit, text: str, equations: Sequence[LinearRestriction]) -> Hypothesis:
     weights = np.zeros((len(equations), len(fit.design.names)))
     for row, equation in zip(weights, equations, strict=True):
         row[list(equation.weights)] = list(map(float, equation.weights.values()))

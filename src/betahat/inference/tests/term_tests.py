@@ -13,7 +13,7 @@ import numpy as np
 
 from betahat.arrays import Floats, Ints
 from betahat.design.design import Design
-from betahat.design.terms import CodedTerm, Part
+from betahat.design.terms import CodedTerm, TermVariable
 from betahat.formula.nodes import Node
 from betahat.inference.tests.directions import Constraints, Directions
 from betahat.model.fit import Fit
@@ -84,7 +84,7 @@ def _block(term: CodedTerm, component: Sequence[Node]) -> Floats:
     return reduce(lambda slow, fast: np.asarray(np.kron(slow, fast)), each)
 
 
-def _over(part: Part, *, kept: bool) -> Floats:
+def _over(part: TermVariable, *, kept: bool) -> Floats:
     if part.factor is None or (kept and not part.every_level):
         return np.eye(part.width)
     count = len(part.factor.levels)

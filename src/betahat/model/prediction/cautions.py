@@ -10,7 +10,7 @@ from betahat.arrays import Mask
 from betahat.design.factors import shown_value
 from betahat.language import Message, msg, msg_n
 from betahat.model.fit import Fit
-from betahat.model.prediction.data_range import Extent, Reach
+from betahat.model.prediction.data_range import DataRange, Extent
 from betahat.problems import Finding, note, warning
 from betahat.table.base import Batch
 
@@ -18,18 +18,20 @@ _ROWS_NAMED = 6
 
 
 @dataclass(frozen=True)
-class Rows:
+class AffectedRows:
     """How many rows something was seen in, and the first few."""
 
     count: int = 0
     first: tuple[int, ...] = ()
 
     @staticmethod
-    def of(batch: Batch, where: Mask) -> "Rows":
-        return Rows(int(where.sum()), tuple(batch.row_numbers[where][:_ROWS_NAMED].tolist()))
+    def of(batch: Batch, where: Mask) -> "AffectedRows":
+        return AffectedRows(
+            int(where.sum()), tuple(batch.row_numbers[where][:_ROWS_NAMED].tolist())
+        )
 
-    def merge(self, later: "Rows") -> "Rows":
-        return Rows(self.count + later.count, (self.first + later.first)[:_ROWS_NAMED])
+    def merge(self, later: "AffectedRows") -> "AffectedRows":
+        return AffectedRows(self.count + later.count, (self.first + later.first)[:_ROWS_NAMED])
 
     @property
     def named(self) -> Message:
@@ -40,10 +42,10 @@ class Rows:
 
 @dataclass
 class Cautions:
-    incomplete: Rows = field(default_factory=Rows)
-    unanswerable: Rows = field(default_factory=Rows)
-    outside: Rows = field(default_factory=Rows)
-    hidden: Rows = field(default_factory=Rows)
+    incomplete: AffectedRows = field(default_factory=AffectedRows)
+    unanswerable: AffectedRows = field(default_factory=AffectedRows)
+    outside: AffectedRows = field(default_factory=AffectedRows)
+    hidden: AffectedRows = field(default_factory=AffectedRows)
     exceeded: Counter[str] = field(default_factory=Counter)  # rows beyond each column's range
     farthest: float = 0.0  # the largest leverage among the hidden
 
@@ -57,7 +59,7 @@ class Cautions:
             max(self.farthest, later.farthest),
         )
 
-    def findings(self, fit: Fit, reach: Reach | None) -> Iterator[Finding]:
+    def findings(self, fit: Fit, data_range: DataRange | None) -> Iterator[Finding]:
         if self.unanswerable.count:
             design, aliased = fit.design, np.flatnonzero(fit.solution.aliased)
             yield warning(
@@ -70,17 +72,17 @@ class Cautions:
                     terms=[design.names[j] for j in aliased],
                 ),
             )
-        if reach is not None and self.outside.count:
+        if data_range is not None and self.outside.count:
             yield warning(
                 "extrapolation",
                 msg(
                     "The prediction is an extrapolation in {rows}, which goes beyond the fitted "
                     "range of {ranges}. The intervals assume that the model still holds there.",
                     rows=self.outside.named,
-                    ranges=[_range(fit, name, reach.extents[name]) for name in self.exceeded],
+                    ranges=[_range(fit, name, data_range.extents[name]) for name in self.exceeded],
                 ),
             )
-        if reach is not None and self.hidden.count:
+        if data_range is not None and self.hidden.count:
             yield warning(
                 "extrapolation",
                 msg(
@@ -90,7 +92,7 @@ class Cautions:
                     "assume that the model still holds there.",
                     rows=self.hidden.named,
                     leverage=self.farthest,
-                    largest=reach.distance,
+                    largest=data_range.distance,
                 ),
             )
         if self.incomplete.count:

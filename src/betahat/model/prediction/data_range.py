@@ -16,7 +16,7 @@ from betahat.passes.residuals import Residuals, over_residuals
 from betahat.passes.sample import Sample
 
 
-class Undo(NamedTuple):
+class BackTransform(NamedTuple):
     """The way back from a transformed response. Smearing averages `smear` of the residuals."""
 
     median: Callable[[Floats], Floats]
@@ -24,9 +24,9 @@ class Undo(NamedTuple):
     mean: Callable[[Floats, float], Floats]
 
 
-def _power_of(base: float, less: float = 0) -> Undo:
+def _power_of(base: float, less: float = 0) -> BackTransform:
     rate = math.log(base)
-    return Undo(
+    return BackTransform(
         lambda z: np.expm1(z) if less else np.exp(rate * z),
         lambda residual: np.exp(rate * residual),
         lambda z, smearing: np.exp(rate * z) * smearing - less,
@@ -38,7 +38,7 @@ _UNDO = {
     "log2": _power_of(2),
     "log10": _power_of(10),
     "log1p": _power_of(math.e, less=1),
-    "sqrt": Undo(
+    "sqrt": BackTransform(
         lambda z: np.square(np.maximum(z, 0)),
         np.square,
         lambda z, smearing: np.square(np.maximum(z, 0)) + smearing,
@@ -46,7 +46,7 @@ _UNDO = {
 }
 
 
-def undo_of(design: Design) -> Undo | None:
+def undo_of(design: Design) -> BackTransform | None:
     response = design.formula.response
     return _UNDO.get(response.value) if response.kind == "call" else None
 
@@ -87,14 +87,16 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Reach:
+class DataRange:
     extents: Mapping[str, Extent]  # of the data columns behind the numeric predictors
     distance: float  # the largest leverage, as if each row had a weight of 1
     smearing: float  # Duan's mean over the residuals; 0 for an untransformed response
 
-    def merge(self, other: "Reach") -> "Reach":
+    def merge(self, other: "DataRange") -> "DataRange":
         extents = {name: own.merge(other.extents[name]) for name, own in self.extents.items()}
-        return Reach(extents, max(self.distance, other.distance), self.smearing + other.smearing)
+        return DataRange(
+            extents, max(self.distance, other.distance), self.smearing + other.smearing
+        )
 
 
 def numeric_predictors(design: Design) -> list[str]:
@@ -102,16 +104,16 @@ def numeric_predictors(design: Design) -> list[str]:
     return list(dict.fromkeys(name for node in numeric for name in node.columns))
 
 
-def measure_reach(fit: Fit, sample: Sample) -> Reach:
+def measure_reach(fit: Fit, sample: Sample) -> DataRange:
     names, undo, n = numeric_predictors(fit.design), undo_of(fit.design), fit.n
 
-    def work(piece: Residuals) -> Reach:
+    def work(piece: Residuals) -> DataRange:
         extents = {name: Extent.of(numbers(piece.batch, name), piece.frequency) for name in names}
         smearing = 0.0
         if undo is not None:
             counts = 1 if piece.frequency is None else piece.frequency
             with np.errstate(over="ignore"):
                 smearing = float(np.sum(undo.smear(piece.residual) * counts / n))
-        return Reach(extents, float(piece.distance.max()), smearing)
+        return DataRange(extents, float(piece.distance.max()), smearing)
 
-    return over_residuals(sample, fit.solution, work, Reach.merge)
+    return over_residuals(sample, fit.solution, work, DataRange.merge)

@@ -14,8 +14,8 @@ from betahat.design.schema import Schema
 from betahat.engine import wide
 from betahat.language import msg
 from betahat.model.fit import Fit
-from betahat.model.prediction.cautions import Cautions, Rows
-from betahat.model.prediction.data_range import Reach, undo_of
+from betahat.model.prediction.cautions import AffectedRows, Cautions
+from betahat.model.prediction.data_range import DataRange, undo_of
 from betahat.passes.runner import map_pieces
 from betahat.problems import DataError, Finding, UsageError, note
 from betahat.table.base import Batch, Column, ReadOptions, Table
@@ -32,8 +32,8 @@ _ROUNDING = 1 + 1e-5  # the fit takes decimals as typed, and a prediction as flo
 class Predictor:
     """Predicts batch by batch. `findings` tells of the rows predicted so far."""
 
-    def __init__(self, fit: Fit, reach: Reach | None, table: Table) -> None:
-        self.fit, self.reach, self.table = fit, reach, table
+    def __init__(self, fit: Fit, data_range: DataRange | None, table: Table) -> None:
+        self.fit, self.data_range, self.table = fit, data_range, table
         schema = fit.design.schema
         self._spelling = {name: _find(name, table) for name in fit.design.formula.predictors}
         self._weights = schema.weights if _has(schema.weights, table) else None
@@ -41,7 +41,7 @@ class Predictor:
         if self._weights is not None:
             self._spelling[self._weights] = resolve(self._weights, table.names)
         self._columns = [
-            replace(_as_fitted(fit, reach, own), name=theirs)
+            replace(_as_fitted(fit, data_range, own), name=theirs)
             for own, theirs in self._spelling.items()
         ]
         self._cautions = Cautions()
@@ -82,7 +82,7 @@ class Predictor:
         whole = Batch(read.rows, {own: read.columns[its] for own, its in self._spelling.items()})
         keep, _ = self._needed.usable(whole)
         keep = np.ones(len(whole), bool) if keep is None else keep
-        cautions = Cautions(incomplete=Rows.of(whole, ~keep))
+        cautions = Cautions(incomplete=AffectedRows.of(whole, ~keep))
         figures = np.full((len(self.names), len(whole)), np.nan)
         if keep.any():
             with np.errstate(over="ignore", invalid="ignore"):
@@ -94,7 +94,7 @@ class Predictor:
     def _figures(self, batch: Batch, cautions: Cautions) -> list[Floats]:
         fit = self.fit
         values, q, estimable = fit.locate(replace(fit.design, decimals={}).matrix(batch))
-        cautions.unanswerable = Rows.of(batch, ~estimable)
+        cautions.unanswerable = AffectedRows.of(batch, ~estimable)
         mean = fit.estimates(values, q, estimable)
         margin = mean.t_critical * np.hypot(
             mean.std_error, fit.sigma / np.sqrt(self._precision(batch))
@@ -105,7 +105,9 @@ class Predictor:
         figures += [self._extrapolation(batch, leverage, cautions), leverage]
         undo = undo_of(fit.design)
         if undo is not None:
-            smeared = undo.mean(mean.estimate, self.reach.smearing if self.reach else np.nan)
+            smeared = undo.mean(
+                mean.estimate, self.data_range.smearing if self.data_range else np.nan
+            )
             figures += [undo.median(mean.estimate), smeared]
             figures += map(undo.median, (mean.ci_low, mean.ci_high, low, high))
         return figures
@@ -119,28 +121,31 @@ class Predictor:
 
     def _extrapolation(self, batch: Batch, leverage: Floats, cautions: Cautions) -> Floats:
         answered = ~np.isnan(leverage)
-        if self.reach is None:
+        if self.data_range is None:
             return np.full(len(batch), np.nan)
         outside = np.zeros(len(batch), bool)
-        for name, extent in self.reach.extents.items():
+        for name, extent in self.data_range.extents.items():
             values = numbers(batch, name)
             beyond = ((values < extent.low) | (values > extent.high)) & answered
             cautions.exceeded += Counter({name: int(beyond.sum())})
             outside |= beyond
-        hidden = (leverage > self.reach.distance * _ROUNDING) & ~outside
-        cautions.outside, cautions.hidden = Rows.of(batch, outside), Rows.of(batch, hidden)
+        hidden = (leverage > self.data_range.distance * _ROUNDING) & ~outside
+        cautions.outside, cautions.hidden = (
+            AffectedRows.of(batch, outside),
+            AffectedRows.of(batch, hidden),
+        )
         cautions.farthest = leverage[hidden].max(initial=0)
         return np.where(answered, outside | hidden, np.nan)
 
     def findings(self) -> tuple[Finding, ...]:
         return (
-            *self._cautions.findings(self.fit, self.reach),
+            *self._cautions.findings(self.fit, self.data_range),
             *self._notes(),
             *self.table.findings(self._columns),
         )
 
     def _notes(self) -> Iterator[Finding]:
-        if self.reach is None:
+        if self.data_range is None:
             yield note(
                 "extrapolation",
                 msg("The fitted rows are not at hand, so extrapolation cannot be judged."),
@@ -184,8 +189,10 @@ class Predictions:
         return {"predictions": self.figures.to_dicts()}
 
 
-def predict_at(fit: Fit, reach: Reach | None, at: Mapping[str, Sequence[object]]) -> Predictions:
-    return Predictor(fit, reach, point(fit, at)).collect()
+def predict_at(
+    fit: Fit, data_range: DataRange | None, at: Mapping[str, Sequence[object]]
+) -> Predictions:
+    return Predictor(fit, data_range, point(fit, at)).collect()
 
 
 def point(
@@ -203,10 +210,10 @@ def point(
     )
 
 
-def _as_fitted(fit: Fit, reach: Reach | None, name: str) -> Column:
+def _as_fitted(fit: Fit, data_range: DataRange | None, name: str) -> Column:
     """Where the fit set no century, a year of two digits is the one nearest its own dates."""
     column = fit.design.as_fitted(name)
-    extent = reach.extents.get(name) if reach else None
+    extent = data_range.extents.get(name) if data_range else None
     if column.kind != "date" or column.reading.latest_year or extent is None:
         return column
     first, last = (int(1970 + days / _DAYS_A_YEAR) for days in (extent.low, extent.high))

@@ -19,7 +19,7 @@ from betahat.engine.sums import Origin, Sums
 from betahat.formula.parse import parse_expression
 from betahat.formula.terms import Formula
 from betahat.model.covariance import Covariance
-from betahat.model.prediction.data_range import Extent, Reach
+from betahat.model.prediction.data_range import DataRange, Extent
 from betahat.table.base import Column, Reading
 
 T = TypeVar("T")
@@ -111,20 +111,20 @@ COVARIANCE = _record(
         "df": "df",
         "kind": "kind",
         "middle": "middle",
-        "blind": "blind",
-        "blind_rows": "blind_rows",
+        "blind": "unit_leverage",
+        "blind_rows": "unit_leverage_rows",
         "column": "column",
         "clusters": "clusters",
         "lags": "lags",
     },
     middle=optional(_FLOATS),
-    blind=optional(_FLOATS),
+    unit_leverage=optional(_FLOATS),
 )
 _EXTENT = _record(
     Extent, {"low": "low", "high": "high", "count": "count", "mean": "mean", "spread": "spread"}
 )
-REACH = _record(
-    Reach,
+DATA_RANGE = _record(
+    DataRange,
     {"extents": "extents", "distance": "distance", "smearing": "smearing"},
     extents=by_name(_EXTENT),
     smearing=Codec(read=lambda stored: np.nan if stored is None else stored),

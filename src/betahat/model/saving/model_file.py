@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 
 from betahat.files import PathLike, replacing
 from betahat.language import Message, msg
-from betahat.model.accumulation import Running
+from betahat.model.accumulation import RunningSums
 from betahat.model.estimates import strict
 from betahat.model.fit import Fit
-from betahat.model.prediction.data_range import Reach
+from betahat.model.prediction.data_range import DataRange
 from betahat.model.saving.codecs import (
     COVARIANCE,
+    DATA_RANGE,
     DECIMALS,
     DESIGN,
-    REACH,
     SUMS,
     TALLY,
     by_name,
@@ -25,7 +25,7 @@ from betahat.model.saving.codecs import (
     upgrade_from_format_1,
 )
 from betahat.model.summary import summary
-from betahat.passes.summing import Summed
+from betahat.passes.summing import CountedSums
 from betahat.problems import BetahatError, ModelFileError
 from betahat.version import __version__
 
@@ -37,14 +37,14 @@ _ENVELOPE = ("format", "format_version", "written_by", "sha256")
 
 
 @dataclass(frozen=True, eq=False)
-class Saved:
+class SavedModel:
     fit: Fit
-    reach: Reach | None
+    data_range: DataRange | None
     # The codes of the residual checks' warnings. Their messages quote rows, and so are not kept.
     warnings: tuple[str, ...] = ()
 
 
-def save_model(saved: Saved, path: PathLike, inputs: Iterable[Path] = ()) -> None:
+def save_model(saved: SavedModel, path: PathLike, inputs: Iterable[Path] = ()) -> None:
     fit = saved.fit
     content = {
         "summary": summary(fit),
@@ -53,13 +53,13 @@ def save_model(saved: Saved, path: PathLike, inputs: Iterable[Path] = ()) -> Non
         "tally": TALLY.write(fit.tally),
         "covariance": COVARIANCE.write(fit.covariance),
         "level": fit.level,
-        "reach": optional(REACH).write(saved.reach),
+        "reach": optional(DATA_RANGE).write(saved.data_range),
         "warnings": saved.warnings,
     }
     _write(_MODEL, content, path, inputs)
 
 
-def load_model(path: PathLike) -> Saved:
+def load_model(path: PathLike) -> SavedModel:
     """The sums are solved again, so that a saved model can answer whatever its sums can."""
     damaged = msg(
         "{path} is not a betahat model, or it is damaged. Make one with fit --save.", path=str(path)
@@ -67,14 +67,17 @@ def load_model(path: PathLike) -> Saved:
     return _read(_MODEL, path, _model, damaged)
 
 
-def _model(stored: dict[str, Any]) -> Saved:
+def _model(stored: dict[str, Any]) -> SavedModel:
     design, sums = DESIGN.read(stored["design"]), SUMS.read(stored["sums"])
     fit = Fit.of(design, sums, TALLY.read(stored["tally"]), stored["level"])
-    covariance, reach = COVARIANCE.read(stored["covariance"]), optional(REACH).read(stored["reach"])
-    return Saved(fit.with_covariance(covariance), reach, tuple(stored["warnings"]))
+    covariance, data_range = (
+        COVARIANCE.read(stored["covariance"]),
+        optional(DATA_RANGE).read(stored["reach"]),
+    )
+    return SavedModel(fit.with_covariance(covariance), data_range, tuple(stored["warnings"]))
 
 
-def save_running(running: Running, path: PathLike) -> None:
+def save_running(running: RunningSums, path: PathLike) -> None:
     design, sums = running.design, running.summed.sums
     content = {
         "design": DESIGN.write(design),
@@ -85,17 +88,19 @@ def save_running(running: Running, path: PathLike) -> None:
     _write(_ACCUMULATOR, content, path)
 
 
-def load_running(path: PathLike) -> Running:
+def load_running(path: PathLike) -> RunningSums:
     damaged = msg(
         "{path} is not a saved accumulator, or it is damaged. Save it again.", path=str(path)
     )
     return _read(_ACCUMULATOR, path, _running, damaged)
 
 
-def _running(stored: dict[str, Any]) -> Running:
+def _running(stored: dict[str, Any]) -> RunningSums:
     decimals = by_name(DECIMALS).read(stored["decimals"])
     design = replace(DESIGN.read(stored["design"]), decimals=decimals, every_level=True)
-    return Running(design, Summed(optional(SUMS).read(stored["sums"]), TALLY.read(stored["tally"])))
+    return RunningSums(
+        design, CountedSums(optional(SUMS).read(stored["sums"]), TALLY.read(stored["tally"]))
+    )
 
 
 def _write(kind: str, content: dict[str, Any], path: PathLike, inputs: Iterable[Path] = ()) -> None:

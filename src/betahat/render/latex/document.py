@@ -37,7 +37,7 @@ def to_latex(
     figure_paths: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> str:
     """`figure_paths` gives each figure's file by name; one without a file is described."""
-    writer = _Writer(voice, document.style, figure_paths or {})
+    writer = _LatexWriter(voice, document.style, figure_paths or {})
     settings = [rf"\captionsetup{{{CAPTIONS.get(document.style, 'labelsep=period')}}}"]
     for kind, label in (("table", wording.table_label), ("figure", wording.figure_label)):
         words = "#2".join(map(escape, wording.around_number(label, voice)))
@@ -77,7 +77,7 @@ def _file_name(path: str | os.PathLike[str]) -> str:
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _LatexWriter:
     voice: Voice
     style: str
     figure_paths: Mapping[str, str | os.PathLike[str]]

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from betahat.render.characters import wrap
-from betahat.render.column_widths import Part, fit_on_paper, mark_width
+from betahat.render.column_widths import ColumnGroup, fit_on_paper, mark_width
 from betahat.render.italics import with_italics
 from betahat.render.latex.escaping import ITALIC, breakable, escape
-from betahat.render.tables import Column, Entry, SaidGrid
+from betahat.render.tables import SaidGrid, TableCell, TableColumn
 
 PAGE = 88  # characters across
 LETTER = 0.53  # ems
@@ -43,7 +43,7 @@ def table_lines(grid: SaidGrid, style: str, note_word: str) -> Iterator[str]:
         yield from notes
 
 
-def _column(column: Column) -> str:
+def _column(column: TableColumn) -> str:
     """Marks hang to the right of their numbers, and need room there."""
     room = mark_width(column) * 0.4
     return rf"r@{{\hspace{{\dimexpr2\tabcolsep+{room:.1f}em}}}}" if room else "lr"[column.numeric]
@@ -53,19 +53,19 @@ def _mark(mark: str) -> str:
     return rf"\textsuperscript{{{escape(mark)}}}" if mark else ""
 
 
-def _lines(entry: Entry, width: int, place: str, align: str, style: str = "") -> str:
+def _lines(entry: TableCell, width: int, place: str, align: str, style: str = "") -> str:
     lines = [with_italics(line, style, escape, ITALIC) for line in wrap(entry.text, width)]
     lines[-1] += _mark(entry.mark)
     joined = r"\\ ".join(lines)
     return joined if len(lines) == 1 else rf"\lines{{{place}}}{{{align}}}{{{joined}}}"
 
 
-def _head(part: Part, style: str) -> Iterator[str]:
+def _head(part: ColumnGroup, style: str) -> Iterator[str]:
     grid = part.grid
     yield r"\toprule"
     if grid.has_spans:
         spans = list(grid.spans())
-        texts = [_lines(Entry(text), part.across(places), "b", "c") for text, places in spans]
+        texts = [_lines(TableCell(text), part.across(places), "b", "c") for text, places in spans]
         yield _row(
             [
                 rf"\multicolumn{{{len(places)}}}{{c}}{{{text}}}" if text else ""
@@ -83,7 +83,7 @@ def _head(part: Part, style: str) -> Iterator[str]:
         yield r"\midrule"
 
 
-def _body(part: Part) -> Iterator[str]:
+def _body(part: ColumnGroup) -> Iterator[str]:
     for index, entries in enumerate(part.grid.rows):
         if index in part.grid.rules:
             yield r"\midrule"
@@ -91,7 +91,7 @@ def _body(part: Part) -> Iterator[str]:
         yield _row([_cell(entry, width, column.numeric) for entry, width, column in cells])
 
 
-def _cell(entry: Entry, width: int, numeric: bool) -> str:
+def _cell(entry: TableCell, width: int, numeric: bool) -> str:
     if not (numeric and entry.unbreakable):
         return _lines(entry, width, "t", "lr"[numeric])
     hanging = rf"\rlap{{{_mark(entry.mark)}}}" if entry.mark else ""

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from betahat.arrays import Floats
 from betahat.render.characters import wrap
 from betahat.render.plots.axes import LETTER, Axis
-from betahat.render.plots.marks import Label, Mark
+from betahat.render.plots.marks import Label, Primitive
 
 SWATCH = 22  # the width of a legend's sample
 KEY_GAP = 14
@@ -33,10 +33,10 @@ class Box(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendEntry:
     """An entry of the legend, from its left edge and the middle of its height."""
 
-    mark: Mark
+    mark: Primitive
     text: str
     left: float
     middle: float
@@ -48,12 +48,12 @@ class Chart:
     area: Box  # where the data go
     x: Axis
     y: Axis
-    marks: Sequence[Mark]
+    marks: Sequence[Primitive]
     labels: Sequence[Label] = ()
     title: str = ""  # texts may have several lines
     x_title: str = ""
     y_title: str = ""
-    keys: Sequence[Key] = ()
+    keys: Sequence[LegendEntry] = ()
     slanted: bool = False  # the labels of the x ticks
     frame: str = "axes"  # or "box" or "none"
 

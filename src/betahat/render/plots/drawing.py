@@ -24,7 +24,7 @@ from betahat.problems import UsageError
 from betahat.render.plots import layout
 from betahat.render.plots import marks as k
 from betahat.render.plots.axes import FONT, LINE
-from betahat.render.plots.chart import SWATCH, Chart, Key, line_count
+from betahat.render.plots.chart import SWATCH, Chart, LegendEntry, line_count
 from betahat.render.plots.labels import leader_end
 from betahat.render.plots.layout import PIXELS_PER_INCH, POINT
 
@@ -141,11 +141,11 @@ def _frame(axes: Axes, chart: Chart, page: Transform) -> None:
     axes.yaxis.set_label_coords(layout.y_title_middle(chart), area.top + area.height / 2, page)
 
 
-def _mark(axes: Axes, mark: k.Mark) -> Artist:
+def _mark(axes: Axes, mark: k.Primitive) -> Artist:
     match mark:
         case k.Dots() | k.Stroke():
             return axes.add_line(_line(mark, mark.x, mark.y))
-        case k.Area():
+        case k.FilledArea():
             shapes = PolyCollection(
                 k.runs(mark.x, mark.y),
                 facecolors=[to_rgba(mark.colour, mark.opacity)],
@@ -153,7 +153,7 @@ def _mark(axes: Axes, mark: k.Mark) -> Artist:
                 linewidths=POINT,
             )
             return axes.add_collection(shapes, autolim=False)
-        case k.Cells():
+        case k.ShadedCells():
             shades = np.ma.masked_less(mark.shades.T, 0)
             palette, last = ListedColormap(k.SHADES), len(k.SHADES) - 1
             return axes.pcolormesh(
@@ -179,14 +179,14 @@ def _line(mark: k.Dots | k.Stroke, x: Any, y: Any) -> Line2D:
     )
 
 
-def _sample(key: Key) -> Artist:
+def _sample(key: LegendEntry) -> Artist:
     mark, width = key.mark, SWATCH - 5
     if isinstance(mark, k.Dots):
         dot = k.Dots(mark.x, mark.y, mark.colour, 3.2, 0.9, mark.shape)
         return _line(dot, [key.left + width / 2], [key.middle])
     if isinstance(mark, k.Stroke):
         return _line(mark, [key.left, key.left + width], [key.middle] * 2)
-    colour = to_rgba(mark.colour, mark.opacity) if isinstance(mark, k.Area) else k.SHADES[3]
+    colour = to_rgba(mark.colour, mark.opacity) if isinstance(mark, k.FilledArea) else k.SHADES[3]
     return Rectangle((key.left, key.middle - 5), width, 10, facecolor=colour, linewidth=0)
 
 

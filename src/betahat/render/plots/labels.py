@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from betahat.document.figures import Rule
+from betahat.document.figures import ReferenceLine
 from betahat.language import Voice
 from betahat.render.plots.axes import FONT, text_width
 from betahat.render.plots.chart import Box, Chart, fitted
@@ -17,7 +17,7 @@ _DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, 
 _NEAR, _FAR = 5, (16, 30)
 
 
-def with_labels(chart: Chart, rules: Sequence[Rule], voice: Voice) -> Chart:
+def with_labels(chart: Chart, rules: Sequence[ReferenceLine], voice: Voice) -> Chart:
     """A name for which there is no room is left out: hovering still shows it."""
     clouds = [mark for mark in chart.marks if isinstance(mark, Dots)]
     x, y = np.hstack([np.empty((2, 0)), *(chart.pixels(dots.x, dots.y) for dots in clouds)])
@@ -61,7 +61,7 @@ def _beside_points(chart: Chart, dots: Dots, voice: Voice) -> Iterator[list[Labe
         ]
 
 
-def _beside_rule(chart: Chart, rule: Rule, voice: Voice) -> list[Label]:
+def _beside_rule(chart: Chart, rule: ReferenceLine, voice: Voice) -> list[Label]:
     if rule.label is None:
         return []
     text = fitted(say(rule.label, voice), chart.area.width * 0.8, 1)

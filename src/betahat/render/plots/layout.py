@@ -11,7 +11,7 @@ from betahat.language import Text, Voice
 from betahat.render.plots import axes
 from betahat.render.plots import marks as k
 from betahat.render.plots.axes import LINE, Axis, text_width
-from betahat.render.plots.chart import KEY_GAP, SWATCH, Box, Chart, Key, fitted, line_count
+from betahat.render.plots.chart import KEY_GAP, SWATCH, Box, Chart, LegendEntry, fitted, line_count
 from betahat.render.plots.labels import with_labels
 from betahat.render.plots.perspective import plane_chart
 from betahat.render.wording import say
@@ -75,7 +75,7 @@ def share_of_page(sheet: Sheet) -> float:
     return min(1, sheet.width / PAGE_WIDTH * min(1, PAGE_HEIGHT / sheet.height))
 
 
-def panel_marks(panel: f.Panel, *, small: bool = False) -> tuple[list[k.Mark], Ends, Ends]:
+def panel_marks(panel: f.Panel, *, small: bool = False) -> tuple[list[k.Primitive], Ends, Ends]:
     """The panel's marks, its rules aside, and the limits of x and y that hold it all."""
     marks = [mark for layer in panel.layers for mark in k.marks_of(layer, small=small)]
     rules = rules_of(panel)
@@ -85,12 +85,12 @@ def panel_marks(panel: f.Panel, *, small: bool = False) -> tuple[list[k.Mark], E
     x = (-0.5, len(panel.x_levels) - 0.5) if panel.x_levels else axes.limits(xs)
     if names := interval_names(panel):
         return marks, x, (0.4 - len(names), 0.6)
-    stands_on_zero = any(isinstance(mark, k.Area) for mark in marks)
+    stands_on_zero = any(isinstance(mark, k.FilledArea) for mark in marks)
     return marks, x, axes.limits(ys, from_zero=stands_on_zero)
 
 
-def rules_of(panel: f.Panel) -> list[f.Rule]:
-    rules = (layer for layer in panel.layers if isinstance(layer, f.Rule))
+def rules_of(panel: f.Panel) -> list[f.ReferenceLine]:
+    rules = (layer for layer in panel.layers if isinstance(layer, f.ReferenceLine))
     return [rule for rule in rules if np.isfinite(np.array([rule.x, rule.y], float)).any()]
 
 
@@ -143,7 +143,7 @@ def _chart(panel: f.Panel | f.Plane, cell: Box, voice: Voice, shared: Ends | Non
     rules = rules_of(panel)
     marks = [*(k.rule_stroke(rule, x_ends, y_ends) for rule in rules), *marks]
     # Shaded cells are opaque, so they go under everything else.
-    marks.sort(key=lambda mark: not isinstance(mark, k.Cells))
+    marks.sort(key=lambda mark: not isinstance(mark, k.ShadedCells))
     chart = Chart(cell, area, x, y, marks, (), title, x_title, y_title, keys, slanted)
     return with_labels(chart, rules, voice)
 
@@ -177,8 +177,8 @@ def x_title_middle(chart: Chart) -> float:
     return chart.cell.bottom - 10 - LINE * line_count(chart.x_title) / 2
 
 
-def _keys(marks: Sequence[k.Mark], room: Box, voice: Voice) -> list[Key]:
-    keys: list[Key] = []
+def _keys(marks: Sequence[k.Primitive], room: Box, voice: Voice) -> list[LegendEntry]:
+    keys: list[LegendEntry] = []
     left, middle = room.left, room.top + LINE / 2
     for mark in marks:
         if mark.label is None:
@@ -190,7 +190,7 @@ def _keys(marks: Sequence[k.Mark], room: Box, voice: Voice) -> list[Key]:
         width = SWATCH + 0.92 * text_width(text)
         if keys and left + width > room.right + 10:
             left, middle = room.left, middle + LINE + 2
-        keys.append(Key(mark, text, left, middle))
+        keys.append(LegendEntry(mark, text, left, middle))
         left += width + KEY_GAP
     return keys
 

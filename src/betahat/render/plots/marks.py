@@ -52,7 +52,7 @@ class Stroke:
 
 
 @dataclass(frozen=True)
-class Area:
+class FilledArea:
     """Filled outlines, parted as a `Stroke` is."""
 
     x: Floats
@@ -64,14 +64,14 @@ class Area:
 
 
 @dataclass(frozen=True)
-class Cells:
+class ShadedCells:
     x: Floats  # the edges
     y: Floats
     shades: NDArray[np.int_]  # an index of SHADES for each cell, or -1
     label: Text | None = None
 
 
-Mark = Dots | Stroke | Area | Cells
+Primitive = Dots | Stroke | FilledArea | ShadedCells
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def dots(points: f.Points, *, small: bool = False) -> Dots:
     return Dots(x, y, colour(points.series), radius, opacity, shape, points, points.label)
 
 
-def marks_of(layer: f.Layer, *, small: bool) -> Iterator[Mark]:
+def marks_of(layer: f.Layer, *, small: bool) -> Iterator[Primitive]:
     """Nothing for a rule, which waits for the limits."""
     match layer:
         case f.Points():
@@ -122,7 +122,9 @@ def marks_of(layer: f.Layer, *, small: bool) -> Iterator[Mark]:
             depth = np.log(np.fmax(counts, 1))
             shades = np.rint(depth / (depth.max(initial=0) or 1) * (len(SHADES) - 1)).astype(int)
             key = msg("Darker cells hold more rows")
-            yield Cells(finite(x_edges), finite(y_edges), np.where(counts > 0, shades, -1), key)
+            yield ShadedCells(
+                finite(x_edges), finite(y_edges), np.where(counts > 0, shades, -1), key
+            )
         case f.Line(x, y, label, series, dashed):
             dash = DASHED if dashed else DASHES[(series or 0) % len(DASHES)]
             width = 1.3 if small or series is None else 1.9
@@ -130,18 +132,18 @@ def marks_of(layer: f.Layer, *, small: bool) -> Iterator[Mark]:
         case f.Band(x, low, high, label, series):
             known = np.isfinite(x) & np.isfinite(low) & np.isfinite(high)
             x, y = np.r_[x[known], x[known][::-1]], np.r_[low[known], high[known][::-1]]
-            yield Area(x, y, colour(series), 0.16 if series is None else 0.25, label=label)
+            yield FilledArea(x, y, colour(series), 0.16 if series is None else 0.25, label=label)
         case f.Bars(edges, heights):
             left, right, heights = edges[:-1], edges[1:], np.nan_to_num(heights, posinf=0)
             x, y = parted(left, left, right, right), parted(0, heights, heights, 0)
-            yield Area(x, y, COLOURS[0], 0.55, outlined=True)
+            yield FilledArea(x, y, COLOURS[0], 0.55, outlined=True)
         case f.Intervals(_, estimates, low, high):
             y = -np.arange(len(estimates), dtype=float)
             yield Stroke(parted(low, high), parted(y, y), COLOURS[0], 2)
             yield Dots(finite(estimates), y, COLOURS[0], 4)
 
 
-def rule_stroke(rule: f.Rule, x: tuple[float, float], y: tuple[float, float]) -> Stroke:
+def rule_stroke(rule: f.ReferenceLine, x: tuple[float, float], y: tuple[float, float]) -> Stroke:
     xs, ys = (x, (rule.y,) * 2) if rule.x is None else ((rule.x,) * 2, y)
     return Stroke(np.array(xs, float), np.array(ys, float), GREY, 1, DASHED if rule.label else ())
 

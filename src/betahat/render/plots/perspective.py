@@ -40,7 +40,7 @@ def plane_chart(plane: f.Plane, cell: Box, voice: Voice) -> Chart:
     u, v, w = (side.share(c) for side, c in zip(sides, (first, second, observed), strict=True))
     (x, y), (_, on_surface) = _project(u, v, w), _project(u, v, sides[2].share(fit))
 
-    def points(chosen: ArrayLike, series: int, label: Text) -> Iterator[k.Mark]:
+    def points(chosen: ArrayLike, series: int, label: Text) -> Iterator[k.Primitive]:
         at = np.flatnonzero(chosen)
         stems = k.parted(x[at], x[at]), k.parted(y[at], on_surface[at])
         yield k.Stroke(*stems, k.colour(series), 0.9 if len(x) <= 200 else 0.3)
@@ -71,7 +71,7 @@ def _shares(axis: axes.Axis) -> Floats:
     return axis.share([value for value, _ in axis.ticks])
 
 
-def _walls(sides: list[axes.Axis]) -> Iterator[k.Mark]:
+def _walls(sides: list[axes.Axis]) -> Iterator[k.Primitive]:
     u, v, w = map(_shares, sides)
     for corners in (
         [(u, 0, 0), (u, 1, 0), (u, 1, 1)],
@@ -84,14 +84,14 @@ def _walls(sides: list[axes.Axis]) -> Iterator[k.Mark]:
     yield k.Stroke(*_project([0, 0, 0, 1], [1, 1, 0, 0], [1, 0, 0, 0]), k.FRAME, 1)
 
 
-def _surface(x: Floats, y: Floats) -> Iterator[k.Mark]:
+def _surface(x: Floats, y: Floats) -> Iterator[k.Primitive]:
     def rim(values: Floats) -> Floats:
         return np.concatenate([values[0], values[:, -1], values[-1, ::-1], values[::-1, 0]])
 
     def wires(values: Floats) -> Floats:
         return np.concatenate([k.parted(*values), k.parted(*values.T)])
 
-    yield k.Area(rim(x), rim(y), k.SHADES[1], 0.45)
+    yield k.FilledArea(rim(x), rim(y), k.SHADES[1], 0.45)
     yield k.Stroke(wires(x), wires(y), k.SHADES[3], 0.6)
 
 

@@ -11,7 +11,7 @@ from betahat.language import Voice, msg
 from betahat.render.plots import layout
 from betahat.render.plots import marks as k
 from betahat.render.plots.axes import FONT, LINE
-from betahat.render.plots.chart import SWATCH, Box, Chart, Key, line_count
+from betahat.render.plots.chart import SWATCH, Box, Chart, LegendEntry, line_count
 from betahat.render.plots.labels import leader_end
 from betahat.render.wording import say
 
@@ -105,19 +105,19 @@ def _axes(chart: Chart) -> Iterator[str]:
     yield _text(chart.y_title, layout.y_title_middle(chart), area.top + area.height / 2, angle=90)
 
 
-def _mark(mark: k.Stroke | k.Area | k.Cells, x: Floats, y: Floats) -> str:
+def _mark(mark: k.Stroke | k.FilledArea | k.ShadedCells, x: Floats, y: Floats) -> str:
     match mark:
         case k.Stroke():
             return _line(_path(x, y), mark.colour, mark.width, mark.dash)
-        case k.Area():
+        case k.FilledArea():
             paint = f'fill="{mark.colour}" fill-opacity="{mark.opacity}"'
             outline = ' stroke="#fff"' * mark.outlined
             return f'<path d="{_path(x, y, "z")}" {paint}{outline}/>'
-        case k.Cells():
+        case k.ShadedCells():
             return _cells(mark, np.nan_to_num(x).round(), np.nan_to_num(y).round())
 
 
-def _cells(mark: k.Cells, x: Floats, y: Floats) -> str:
+def _cells(mark: k.ShadedCells, x: Floats, y: Floats) -> str:
     paths: list[list[str]] = [[] for _ in k.SHADES]
     lefts, tops = x.astype(int).tolist(), y.astype(int).tolist()
     for row, shades in enumerate(mark.shades.T):
@@ -183,7 +183,7 @@ def _outline(dots: k.Dots) -> str:
     return "m" + " ".join(map(_n, np.diff(corners, axis=0).ravel())) + "z"
 
 
-def _key(key: Key, voice: Voice) -> str:
+def _key(key: LegendEntry, voice: Voice) -> str:
     left, right, middle = key.left, key.left + SWATCH - 5, key.middle
     mark = key.mark
     if isinstance(mark, k.Dots):
@@ -192,7 +192,9 @@ def _key(key: Key, voice: Voice) -> str:
     elif isinstance(mark, k.Stroke):
         sample = _mark(mark, np.array([left, right]), np.array([middle, middle]))
     else:
-        area = mark if isinstance(mark, k.Area) else k.Area(mark.x, mark.y, k.SHADES[3], 1)
+        area = (
+            mark if isinstance(mark, k.FilledArea) else k.FilledArea(mark.x, mark.y, k.SHADES[3], 1)
+        )
         x, y = np.array([left, right, right, left]), middle + np.array([-5.0, -5, 5, 5])
         sample = _mark(area, x, y)
     return sample + _text(key.text, left + SWATCH, middle, ' text-anchor="start" font-size="11"')

@@ -12,7 +12,7 @@ from betahat.render.wording import say
 
 
 @dataclass(frozen=True)
-class Box:
+class TextBox:
     lines: Sequence[str]
     baseline: int = 0
     rank: int | None = None  # of a line break before it
@@ -22,7 +22,7 @@ class Box:
         return max(map(cells, self.lines))
 
 
-def _joined(boxes: Sequence[Box]) -> Box:
+def _joined(boxes: Sequence[TextBox]) -> TextBox:
     above = max((box.baseline for box in boxes), default=0)
     below = max((len(box.lines) - box.baseline for box in boxes), default=1)
     lines = [""] * (above + below)
@@ -30,7 +30,7 @@ def _joined(boxes: Sequence[Box]) -> Box:
         for at in range(len(lines)):
             own = at - above + box.baseline
             lines[at] += pad(box.lines[own] if 0 <= own < len(box.lines) else "", box.width)
-    return Box(lines, above)
+    return TextBox(lines, above)
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class Typewriter:
         boxes = replace(self, one_line=True)._boxes(maths)
         return " ".join(line.strip() for line in _joined(boxes).lines)
 
-    def _word(self, text: str) -> list[Box]:
-        return [Box([self.spell(text)])]
+    def _word(self, text: str) -> list[TextBox]:
+        return [TextBox([self.spell(text)])]
 
-    def _boxes(self, maths: m.Maths) -> list[Box]:
+    def _boxes(self, maths: m.Maths) -> list[TextBox]:
         match maths:
             case Number():
                 return self._word(self.voice.say(maths))
@@ -70,7 +70,7 @@ class Typewriter:
             case m.Row():
                 return list(self._row(eq.flat(maths)))
             case m.Ratio(above, below):
-                slash = Box([" / "], rank=eq.NESTED)
+                slash = TextBox([" / "], rank=eq.NESTED)
                 return [*self._operand(above, products=True), slash, *self._operand(below)]
             case m.Root(inner):
                 bare = isinstance(inner, Number | m.Symbol | m.Fenced) and self.spell("√") == "√"
@@ -79,19 +79,21 @@ class Typewriter:
                 scripts = self._script(sub, LOWERED, "_") + self._script(sup, RAISED, "^")
                 lift = len(base.rows) // 2 if isinstance(base, m.Matrix) else 0
                 lines = [self.spell(scripts), *[""] * lift]
-                return [*self._operand(base), Box(lines, lift)]
+                return [*self._operand(base), TextBox(lines, lift)]
             case m.Accent(base, kind):
                 return self._accent(replace(self, spell=str).inline(base), kind)
             case m.Fenced(inner, brackets):
-                return [Box([brackets[0]]), *self._nested(inner), Box([brackets[1]])]
+                return [TextBox([brackets[0]]), *self._nested(inner), TextBox([brackets[1]])]
             case m.Under(base, below):
                 top, note = _joined(self._boxes(base)), self.inline(below)
                 width = max(top.width, cells(note))
-                return [Box([pad(line, width, "^") for line in (*top.lines, note)], top.baseline)]
+                return [
+                    TextBox([pad(line, width, "^") for line in (*top.lines, note)], top.baseline)
+                ]
             case m.Matrix(rows):
                 return self._matrix(rows)
 
-    def _row(self, items: Sequence[m.Maths]) -> Iterator[Box]:
+    def _row(self, items: Sequence[m.Maths]) -> Iterator[TextBox]:
         prefixed = False
         for at, (before, item) in enumerate(eq.neighbours(items)):
             spaced = eq.BINARY | eq.SEPARATORS
@@ -102,27 +104,27 @@ class Typewriter:
                 or (eq.operator(eq.core(before)) == "∑" and not isinstance(eq.core(item), m.Fenced))
             )
             prefixed = eq.is_prefix(before, item)
-            yield Box([" " * gap], rank=eq.break_rank(before, item))
+            yield TextBox([" " * gap], rank=eq.break_rank(before, item))
             if isinstance(item, m.Ratio) and not _stands_clear(before, items[at + 1 : at + 2]):
                 item = m.Fenced(item)
             yield from self._boxes(item)
 
-    def _accent(self, letters: str, kind: str) -> list[Box]:
+    def _accent(self, letters: str, kind: str) -> list[TextBox]:
         if len(letters) == 1 or (letters[1:] and set(letters[1:]) <= set(LOWERED.values())):
             accent = "\u0302" if kind == "hat" else "\u0304"
             return self._word(unicodedata.normalize("NFC", letters[0] + accent + letters[1:]))
         if self.one_line:
             return self._word(f"{kind}({letters})")
         width = cells(word := self.spell(letters))
-        return [Box([pad("^", width, "^") if kind == "hat" else "_" * width, word], 1)]
+        return [TextBox([pad("^", width, "^") if kind == "hat" else "_" * width, word], 1)]
 
-    def _nested(self, maths: m.Maths) -> list[Box]:
+    def _nested(self, maths: m.Maths) -> list[TextBox]:
         return [
             box if box.rank is None else replace(box, rank=box.rank + eq.NESTED + 1)
             for box in self._boxes(maths)
         ]
 
-    def _operand(self, maths: m.Maths, *, products: bool = False) -> list[Box]:
+    def _operand(self, maths: m.Maths, *, products: bool = False) -> list[TextBox]:
         """With parentheses, unless it reads as one thing without them."""
         items = eq.flat(maths)
         if products:
@@ -146,18 +148,18 @@ class Typewriter:
             return "".join(small[character] for character in text)
         return sign + (text if text.isalnum() else f"({text})")
 
-    def _matrix(self, rows: Sequence[Sequence[m.Maths]]) -> list[Box]:
-        def bracket(whole: str, top: str, middle: str, bottom: str) -> Box:
+    def _matrix(self, rows: Sequence[Sequence[m.Maths]]) -> list[TextBox]:
+        def bracket(whole: str, top: str, middle: str, bottom: str) -> TextBox:
             pieces = [top, *[middle] * (len(rows) - 2), bottom] if len(rows) > 1 else [whole]
-            return Box([self.spell(piece) for piece in pieces], len(rows) // 2)
+            return TextBox([self.spell(piece) for piece in pieces], len(rows) // 2)
 
         boxes = [bracket(*"[⎡⎢⎣")]
         for at, column in enumerate(zip(*rows, strict=True)):
             texts = [self.inline(item) for item in column]
             width = max(map(cells, texts)) + (2 if at else 1)
             lines = [pad(text, width, ">") for text in texts]
-            boxes.append(Box(lines, len(rows) // 2, eq.NESTED if at else None))
-        return [*boxes, Box([" "]), bracket(*"]⎤⎥⎦")]
+            boxes.append(TextBox(lines, len(rows) // 2, eq.NESTED if at else None))
+        return [*boxes, TextBox([" "]), bracket(*"]⎤⎥⎦")]
 
 
 def _fenced(maths: m.Maths) -> m.Maths:

@@ -1,6 +1,6 @@
 """Small plots in the terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from uniplot import plot_to_string
@@ -12,11 +12,10 @@ from betahat.render.characters import cells, pad, wrap
 from betahat.render.plots import axes, layout
 from betahat.render.plots import marks as k
 from betahat.render.plots.chart import fitted
+from betahat.render.text.table import Spell
 from betahat.render.wording import say
 
 HEIGHT, WIDEST = 12, 60
-
-Spell = Callable[[str], str]
 
 
 def plot_lines(
@@ -69,9 +68,9 @@ def _panel(panel: f.Panel, voice: Voice, width: int, spell: Spell, ascii_only: b
     return [*above, *body, *(" " * (margin + 2) + line for line in below)]
 
 
-def _series(mark: k.Mark) -> Iterator[tuple[Floats, bool]]:
+def _series(mark: k.Primitive) -> Iterator[tuple[Floats, bool]]:
     """Runs of points, and whether each is joined by lines."""
-    if isinstance(mark, k.Cells):
+    if isinstance(mark, k.ShadedCells):
         across, up = np.nonzero(mark.shades >= 0)
         yield from ((run, False) for run in k.runs(mark.x[across], mark.y[up]))
     else:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from betahat.render.characters import RAISED, cells, pad, wrap
-from betahat.render.column_widths import Part, fit, mark_width
-from betahat.render.tables import Column, Entry, SaidGrid
+from betahat.render.column_widths import ColumnGroup, fit, mark_width
+from betahat.render.tables import SaidGrid, TableCell, TableColumn
 
 Spell = Callable[[str], str]
 
@@ -28,16 +28,16 @@ def table_lines(grid: SaidGrid, width: int, spell: Spell, *, framed: bool) -> li
     return [line.rstrip() for line in lines]
 
 
-def _spelt(column: Column, spell: Spell) -> Column:
+def _spelt(column: TableColumn, spell: Spell) -> TableColumn:
     header, *entries = (
         replace(entry, text=spell(entry.text), mark=spell(raised(entry.mark)))
         for entry in (column.header, *column.entries)
     )
     span = column.span and (column.span[0], spell(column.span[1]))
-    return Column(header, entries, column.numeric, span)
+    return TableColumn(header, entries, column.numeric, span)
 
 
-def _header_lines(part: Part, stroke: str) -> list[str]:
+def _header_lines(part: ColumnGroup, stroke: str) -> list[str]:
     stacks = []
     for title, places in part.grid.spans():
         width = part.across(places)
@@ -49,13 +49,13 @@ def _header_lines(part: Part, stroke: str) -> list[str]:
     return _side_by_side(stacks, part.gap, bottom=True)
 
 
-def _header(column: Column, width: int) -> list[str]:
+def _header(column: TableColumn, width: int) -> list[str]:
     lines = wrap(column.header.text + column.header.mark, width)
     inner = max(width - mark_width(column), *map(cells, lines))
     return [pad(pad(line, inner, "<>"[column.numeric]), width) for line in lines]
 
 
-def _body_lines(part: Part, rule: str) -> Iterator[str]:
+def _body_lines(part: ColumnGroup, rule: str) -> Iterator[str]:
     shapes = [
         (width, mark_width(column), column.numeric)
         for column, width in zip(part.grid.columns, part.widths, strict=True)
@@ -67,7 +67,7 @@ def _body_lines(part: Part, rule: str) -> Iterator[str]:
         yield from _side_by_side(stacks, part.gap, bottom=False)
 
 
-def _cell(entry: Entry, width: int, marks: int, numeric: bool) -> list[str]:
+def _cell(entry: TableCell, width: int, marks: int, numeric: bool) -> list[str]:
     if not numeric:
         first, *rest = wrap(entry.text + entry.mark, width)
         # An indent shows that a wrapped name is not the next row, if it costs no further line.

@@ -20,7 +20,7 @@ from betahat.render import wording
 from betahat.render.characters import printable
 from betahat.render.column_widths import fit_on_paper
 from betahat.render.italics import runs
-from betahat.render.tables import Entry, SaidGrid, said
+from betahat.render.tables import SaidGrid, TableCell, said
 from betahat.render.word.maths import OfficeMath
 from betahat.render.word.styles import LOOKS, MARGIN, PAGE_WIDTH, blank
 from betahat.render.word.table import PAGE, WordTable
@@ -33,7 +33,7 @@ def write_word(
     document: b.Document, path: PathLike, voice: Voice, inputs: Iterable[Path] = ()
 ) -> None:
     with replacing(path, inputs) as draft:
-        writer = _Writer(document, voice)
+        writer = _WordWriter(document, voice)
         for block in document.blocks:
             writer.block(block)
         content = io.BytesIO()  # an archive that fails on the disk complains again when collected
@@ -48,7 +48,7 @@ def _field(paragraph: Paragraph, instruction: str, shown: int) -> None:
     paragraph._p.append(parse_xml(field))
 
 
-class _Writer:
+class _WordWriter:
     def __init__(self, document: b.Document, voice: Voice) -> None:
         self.voice, self.style = voice, document.style
         self.word = blank(self.style, voice.lang, self.say(document.title))
@@ -102,7 +102,7 @@ class _Writer:
             paragraph.add_run(f"\n{self.say(wording.TRY)} ")
             paragraph.add_run(wording.remedy_text(remedy), "Inline Code")
 
-    def caption(self, kind: str, title: Entry) -> None:
+    def caption(self, kind: str, title: TableCell) -> None:
         label = wording.table_label if kind == "Table" else wording.figure_label
         before, after = wording.around_number(label, self.voice)
         self.counts[kind] += 1
@@ -137,7 +137,7 @@ class _Writer:
         from betahat.render.plots.drawing import draw_sheet, save
         from betahat.render.plots.layout import pages, share_of_page
 
-        self.caption("Figure", Entry(self.say(figure.caption)))
+        self.caption("Figure", TableCell(self.say(figure.caption)))
         for page in pages(figure, self.voice):
             image = io.BytesIO()
             save(draw_sheet(page), image, "png")

@@ -15,7 +15,7 @@ _REGIONS = {"en": "en-GB", "ca": "ca-ES", "da": "da-DK", "es": "es-ES"}
 
 
 @dataclass(frozen=True)
-class Look:
+class WordStyle:
     font: str
     text: float  # sizes in points
     table: float
@@ -24,9 +24,9 @@ class Look:
 
 
 LOOKS = {
-    "modern": Look("Arial", 10, 9, "154C80", "000000"),
-    "spss": Look("Arial", 10, 9, "000000", "264A60"),
-    "apa": Look("Times New Roman", 12, 10, "000000", "000000"),
+    "modern": WordStyle("Arial", 10, 9, "154C80", "000000"),
+    "spss": WordStyle("Arial", 10, 9, "000000", "264A60"),
+    "apa": WordStyle("Times New Roman", 12, 10, "000000", "000000"),
 }
 
 

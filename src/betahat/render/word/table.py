@@ -5,9 +5,9 @@ from html import escape
 
 from docx.oxml.ns import nsdecls
 
-from betahat.render.column_widths import Part
+from betahat.render.column_widths import ColumnGroup
 from betahat.render.italics import runs
-from betahat.render.tables import Entry
+from betahat.render.tables import TableCell
 
 PAGE = 90  # characters across
 TWIPS_ACROSS = 9410  # twentieths of a point between the margins
@@ -17,7 +17,7 @@ BLACK = "000000"
 
 @dataclass(frozen=True)
 class WordTable:
-    part: Part
+    part: ColumnGroup
     style: str
     size: float  # of the type, in points
     scale: float
@@ -50,7 +50,7 @@ class WordTable:
         for text, places in self.part.grid.spans():
             edges = {} if self.style == "spss" else {"top": BLACK, "bottom": BLACK * bool(text)}
             width = sum(widths[at] for at in places)
-            cells.append(self._cell(Entry(text), width, "center", edges, span=len(places)))
+            cells.append(self._cell(TableCell(text), width, "center", edges, span=len(places)))
         return _row(cells, header=True)
 
     def _header(self) -> str:
@@ -63,7 +63,7 @@ class WordTable:
         ]
         return _row(cells, header=True)
 
-    def _body(self, index: int, entries: tuple[Entry, ...]) -> str:
+    def _body(self, index: int, entries: tuple[TableCell, ...]) -> str:
         grid, is_spss = self.part.grid, self.style == "spss"
         count = len(grid.columns[0].entries)
         last = index == count - 1
@@ -85,7 +85,7 @@ class WordTable:
 
     def _cell(
         self,
-        entry: Entry,
+        entry: TableCell,
         width: int,
         align: str,
         edges: dict[str, str],

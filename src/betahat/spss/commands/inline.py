@@ -10,7 +10,7 @@ import numpy as np
 from betahat.language import msg
 from betahat.spss.data.dataset import MOST_VARIABLES, Dataset, Variable, cut, new_names
 from betahat.spss.session import Session, Step
-from betahat.spss.syntax.statements import STRING, Line, SyntaxFileError
+from betahat.spss.syntax.statements import STRING, SyntaxFileError, SyntaxLine
 from betahat.spss.syntax.tokens import Tokens, Value
 from betahat.table.base import Source
 from betahat.table.names import fold
@@ -117,7 +117,7 @@ def _formats(tokens: Tokens, start: int) -> Iterator[_Field]:
     tokens.expect(")")
 
 
-def _split(line: Line, separators: str, decimal: str) -> list[Line]:
+def _split(line: SyntaxLine, separators: str, decimal: str) -> list[SyntaxLine]:
     number, text = line
     if separators:
         marks = re.escape(separators)
@@ -130,7 +130,7 @@ def _split(line: Line, separators: str, decimal: str) -> list[Line]:
     return [(number, cell[1:-1] if _QUOTED.fullmatch(cell) else cell) for cell in cells]
 
 
-def _rows(lines: list[list[Line]], width: int, *, free: bool) -> Iterator[list[Line]]:
+def _rows(lines: list[list[SyntaxLine]], width: int, *, free: bool) -> Iterator[list[SyntaxLine]]:
     if free:
         cells = [cell for line in lines for cell in line]
         lines = [cells[start : start + width] for start in range(0, len(cells), width)]
@@ -148,7 +148,7 @@ def _rows(lines: list[list[Line]], width: int, *, free: bool) -> Iterator[list[L
         yield row + [(row[0][0], "")] * (width - len(row))
 
 
-def _variable(field: _Field, cells: Sequence[Line], decimal: str) -> Variable:
+def _variable(field: _Field, cells: Sequence[SyntaxLine], decimal: str) -> Variable:
     values = np.array(
         [_value(field, *cell, decimal) for cell in cells], str if field.text else float
     )

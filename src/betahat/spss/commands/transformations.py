@@ -8,15 +8,15 @@ import numpy as np
 
 from betahat.arrays import Mask
 from betahat.language import msg
-from betahat.spss.data.dataset import Dataset, Intervals, new_names, within
-from betahat.spss.data.expressions import Expression, Parser, constant
+from betahat.spss.data.dataset import Dataset, MissingRanges, new_names, within
+from betahat.spss.data.expressions import CaseFunction, Parser, constant
 from betahat.spss.data.operators import truth
 from betahat.spss.data.pending import Pass, Transformation
 from betahat.spss.session import Session, Step
 from betahat.spss.syntax.statements import SyntaxFileError
 from betahat.spss.syntax.tokens import Names, Tokens, Value
 
-_ALWAYS: Expression = partial(constant, 1.0)
+_ALWAYS: CaseFunction = partial(constant, 1.0)
 
 
 def _queue(
@@ -35,7 +35,7 @@ def compute_if(tokens: Tokens) -> Step:
     return _assignment(parser, parser.expression())
 
 
-def _assignment(parser: Parser, condition: Expression) -> Step:
+def _assignment(parser: Parser, condition: CaseFunction) -> Step:
     target = parser.tokens.name()
     parser.tokens.expect("=")
     value = parser.expression()
@@ -78,7 +78,7 @@ def end_if(tokens: Tokens) -> Step:
 
 @dataclass(frozen=True)
 class _Rule:
-    intervals: Intervals
+    intervals: MissingRanges
     keywords: frozenset[str]
     result: Value | None  # None copies
 

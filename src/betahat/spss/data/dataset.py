@@ -17,16 +17,16 @@ from betahat.table.names import fold, resolve
 from betahat.table.values.codebook import Definition
 
 # Floats with NaN for system-missing, or text, which is never system-missing.
-Cells = NDArray[Any]
-Intervals = tuple[tuple[Value, Value], ...]
+CaseValues = NDArray[Any]
+MissingRanges = tuple[tuple[Value, Value], ...]
 MOST_VARIABLES = 10_000
 
 
-def is_text(cells: Cells) -> bool:
+def is_text(cells: CaseValues) -> bool:
     return cells.dtype.kind == "U"
 
 
-def cut(cells: Cells, width: int | None) -> Cells:
+def cut(cells: CaseValues, width: int | None) -> CaseValues:
     """Text that is longer than its variable loses its end."""
     if width is None:
         return cells
@@ -40,7 +40,7 @@ def text_width(format: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def within(cells: Cells, intervals: Intervals) -> Mask:
+def within(cells: CaseValues, intervals: MissingRanges) -> Mask:
     found = np.zeros(len(cells), bool)
     for low, high in intervals:
         if isinstance(low, str) != is_text(cells):
@@ -58,7 +58,9 @@ def mixed_types() -> SyntaxFileError:
 @dataclass(frozen=True, eq=False)
 class Variable(Definition):
     name: str
-    cells: Callable[[], Cells]  # for every case ever read; a file's column is read on first use
+    cells: Callable[
+        [], CaseValues
+    ]  # for every case ever read; a file's column is read on first use
     width: int | None = None  # of text, in bytes
     column: int | None = None  # its position in the table, while it has the table's values
 
@@ -90,7 +92,7 @@ class Dataset:
     def __getitem__(self, name: str) -> Variable:
         return self.variables.get(name) or self.variables[resolve(name, list(self.variables))]
 
-    def raw(self, name: str) -> Cells:
+    def raw(self, name: str) -> CaseValues:
         """User-missing codes stand as they are."""
         return self[name].cells()[self.cases]
 
@@ -145,7 +147,7 @@ class Dataset:
         empty = np.full(self.height, "" if width else np.nan)
         return self._with(Variable(name, lambda: empty, width=width))
 
-    def assigned(self, name: str, values: Cells, where: Mask | Ints) -> "Dataset":
+    def assigned(self, name: str, values: CaseValues, where: Mask | Ints) -> "Dataset":
         """`values` are for the cases that `where` picks."""
         old = self[name].cells()
         if is_text(old) != is_text(values):

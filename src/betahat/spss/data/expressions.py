@@ -8,18 +8,18 @@ import numpy as np
 
 from betahat.language import msg
 from betahat.spss.data import operators
-from betahat.spss.data.dataset import Cells, Dataset, is_text
-from betahat.spss.data.operators import FUNCTIONS, MANY, SUMMARIES, Operation
+from betahat.spss.data.dataset import CaseValues, Dataset, is_text
+from betahat.spss.data.operators import FUNCTIONS, MANY, SUMMARIES, CellFunction
 from betahat.spss.syntax.statements import SyntaxFileError
 from betahat.spss.syntax.tokens import Names, Tokens, Value, expand
 
-Expression = Callable[[Dataset], Cells]
-_Arguments = Callable[[Dataset], list[Cells]]
+CaseFunction = Callable[[Dataset], CaseValues]
+_Arguments = Callable[[Dataset], list[CaseValues]]
 
 CASE_NUMBER = "$CASENUM"
 _DEEPEST = 40
 # These look at a variable itself, where everything else sees its user-missing codes as missing.
-_OF_A_VARIABLE: dict[str, Callable[[Dataset, str], Cells]] = {
+_OF_A_VARIABLE: dict[str, Callable[[Dataset, str], CaseValues]] = {
     "VALUE": Dataset.raw,
     "MISSING": lambda data, name: data.is_missing(name).astype(float),
     "SYSMIS": lambda data, name: np.isnan(data.numbers(name, codes=True)).astype(float),
@@ -31,10 +31,10 @@ class Parser:
         self.tokens, self._depth = tokens, 0
         self.looks_back: list[str] = []  # what it reads of earlier cases: by LAG, or their count
 
-    def expression(self) -> Expression:
+    def expression(self) -> CaseFunction:
         return self._nested(lambda: self._chain(operators.OR, self._conjunction))
 
-    def _nested(self, parse: Callable[[], Expression]) -> Expression:
+    def _nested(self, parse: Callable[[], CaseFunction]) -> CaseFunction:
         self._depth += 1
         if self._depth > _DEEPEST:
             raise self.tokens.fault(
@@ -44,13 +44,15 @@ class Parser:
         self._depth -= 1
         return parsed
 
-    def _chain(self, signs: Mapping[str, Operation], part: Callable[[], Expression]) -> Expression:
+    def _chain(
+        self, signs: Mapping[str, CellFunction], part: Callable[[], CaseFunction]
+    ) -> CaseFunction:
         """Left to right, as SPSS takes every operator, ** included."""
         first, rest = part(), []
         while sign := self.tokens.take(*signs):
             rest.append((signs[sign], part()))
 
-        def evaluate(data: Dataset) -> Cells:
+        def evaluate(data: Dataset) -> CaseValues:
             result = first(data)
             for operation, operand in rest:
                 result = operation(result, operand(data))
@@ -58,29 +60,29 @@ class Parser:
 
         return evaluate if rest else first
 
-    def _conjunction(self) -> Expression:
+    def _conjunction(self) -> CaseFunction:
         return self._chain(operators.AND, self._negation)
 
-    def _negation(self) -> Expression:
+    def _negation(self) -> CaseFunction:
         if self.tokens.take("NOT", "~", "¬"):
             operand = self._nested(self._negation)
             return lambda data: 1 - operators.truth(operand(data))
         return self._chain(operators.RELATIONS, lambda: self._chain(operators.SUMS, self._product))
 
-    def _product(self) -> Expression:
+    def _product(self) -> CaseFunction:
         return self._chain(operators.PRODUCTS, lambda: self._signed(self._power))
 
-    def _power(self) -> Expression:
+    def _power(self) -> CaseFunction:
         return self._chain(operators.POWERS, lambda: self._signed(self._atom))
 
-    def _signed(self, part: Callable[[], Expression]) -> Expression:
+    def _signed(self, part: Callable[[], CaseFunction]) -> CaseFunction:
         sign = self.tokens.take("-", "+")
         if sign is None:
             return part()
         operand = self._nested(lambda: self._signed(part))
         return lambda data: operators.SUMS[sign](np.zeros(len(data)), operand(data))
 
-    def _atom(self) -> Expression:
+    def _atom(self) -> CaseFunction:
         tokens = self.tokens
         if tokens.take("("):
             inner = self.expression()
@@ -100,7 +102,7 @@ class Parser:
         tokens.expect(")")
         return call
 
-    def _call(self, typed: str) -> Expression:
+    def _call(self, typed: str) -> CaseFunction:
         tokens = self.tokens
         stem, _, fewest = re.split(r"(\.(?=[0-9]{1,6}$)|$)", typed, maxsplit=1)
         name = expand(stem, {*FUNCTIONS, *SUMMARIES, *_OF_A_VARIABLE, "LAG"})
@@ -123,7 +125,7 @@ class Parser:
         while tokens.take(","):
             arguments.append(self._argument())
 
-        def evaluate(data: Dataset) -> Cells:
+        def evaluate(data: Dataset) -> CaseValues:
             values = [cells for argument in arguments for cells in argument(data)]
             if len(values) not in counts:
                 raise SyntaxFileError(
@@ -141,14 +143,14 @@ class Parser:
         first, _, last = tokens.name(), tokens.next(), tokens.name()
         return lambda data: [valid(name, data) for name in data.listed(Names(((first, last),)))]
 
-    def _lag(self) -> Expression:
+    def _lag(self) -> CaseFunction:
         name = self.tokens.name()
         distance = self.tokens.number() if self.tokens.take(",") else 1
         if distance < 1 or distance % 1:
             raise self.tokens.fault(msg("LAG goes back a whole number of cases, 1 or more."))
         self.looks_back.append(name)
 
-        def evaluate(data: Dataset) -> Cells:
+        def evaluate(data: Dataset) -> CaseValues:
             values = valid(name, data)
             start = np.full(int(min(distance, len(data))), "" if is_text(values) else np.nan)
             return np.concatenate([start, values])[: len(data)]
@@ -156,10 +158,10 @@ class Parser:
         return evaluate
 
 
-def constant(value: Value, data: Dataset) -> Cells:
+def constant(value: Value, data: Dataset) -> CaseValues:
     return np.full(len(data), value)
 
 
-def valid(name: str, data: Dataset) -> Cells:
+def valid(name: str, data: Dataset) -> CaseValues:
     """Text keeps its user-missing values in an expression; numbers lose theirs."""
     return data.raw(name) if is_text(data[name].cells()) else data.numbers(name)

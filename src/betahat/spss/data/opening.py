@@ -13,7 +13,7 @@ import polars as pl
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import BetahatError
-from betahat.spss.data.dataset import Cells, Dataset, Variable, text_width
+from betahat.spss.data.dataset import CaseValues, Dataset, Variable, text_width
 from betahat.spss.syntax.statements import SyntaxFileError
 from betahat.table.base import Labels, ReadOptions, Table
 from betahat.table.formats.statfiles.coded import CodedTable
@@ -72,7 +72,7 @@ class Opener:
 def _from_sav(table: CodedTable) -> Dataset:
     """Take the codes as stored, since syntax can recode user-missing ones or declare them valid."""
 
-    def cells(name: str) -> Cells:
+    def cells(name: str) -> CaseValues:
         codes = table.codes[name]
         if codes.dtype == pl.String:
             return np.array(codes.fill_null("").to_list(), str)
@@ -105,7 +105,7 @@ def _lazy(table: Table, position: int) -> Variable:
     )
 
 
-def _read(table: Table, name: str) -> Cells:
+def _read(table: Table, name: str) -> CaseValues:
     """Read a column, with dates and times in SPSS's seconds."""
     column = table.column(name).as_numbers()
     parts = [

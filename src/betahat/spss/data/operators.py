@@ -10,17 +10,17 @@ from scipy import special
 
 from betahat.arrays import Floats, Mask
 from betahat.language import msg
-from betahat.spss.data.dataset import Cells, is_text, mixed_types
+from betahat.spss.data.dataset import CaseValues, is_text, mixed_types
 from betahat.spss.syntax.statements import SyntaxFileError
 
-Operation = Callable[..., Cells]
+CellFunction = Callable[..., CaseValues]
 _FUZZ = 2.0**-47  # RND and TRUNC forgive the last six bits, as SPSS does by default
 
 
-def numeric(function: Operation) -> Operation:
+def numeric(function: CellFunction) -> CellFunction:
     """Refuses text, and gives missing for whatever is undefined or too large."""
 
-    def apply(*arguments: Cells) -> Floats:
+    def apply(*arguments: CaseValues) -> Floats:
         if any(map(is_text, arguments)):
             raise mixed_types()
         with np.errstate(all="ignore"):
@@ -30,7 +30,7 @@ def numeric(function: Operation) -> Operation:
     return apply
 
 
-def truth(values: Cells) -> Floats:
+def truth(values: CaseValues) -> Floats:
     if is_text(values) or ((values != 0) & (values != 1) & ~np.isnan(values)).any():
         raise SyntaxFileError(
             msg("A condition has values other than 0 and 1. Write a comparison, such as x > 0.")
@@ -38,21 +38,21 @@ def truth(values: Cells) -> Floats:
     return values
 
 
-def _absent(values: Cells) -> Mask:
+def _absent(values: CaseValues) -> Mask:
     return np.zeros(len(values), bool) if is_text(values) else np.isnan(values)
 
 
-def _compare(relation: Operation, a: Cells, b: Cells) -> Floats:
+def _compare(relation: CellFunction, a: CaseValues, b: CaseValues) -> Floats:
     if is_text(a) != is_text(b):
         raise mixed_types()
     return np.where(_absent(a) | _absent(b), np.nan, relation(a, b))
 
 
-def _both(a: Cells, b: Cells) -> Floats:
+def _both(a: CaseValues, b: CaseValues) -> Floats:
     return np.where((truth(a) == 0) | (truth(b) == 0), 0.0, a * b)
 
 
-def _either(a: Cells, b: Cells) -> Floats:
+def _either(a: CaseValues, b: CaseValues) -> Floats:
     return np.where((truth(a) == 1) | (truth(b) == 1), 1.0, a + b)
 
 
@@ -60,11 +60,11 @@ def _power(a: Floats, b: Floats) -> Floats:
     return np.where(np.isnan(a + b) | ((a == 0) & (b == 0)), np.nan, a**b)
 
 
-def _zero_over_missing(divide: Operation, a: Floats, b: Floats) -> Floats:
+def _zero_over_missing(divide: CellFunction, a: Floats, b: Floats) -> Floats:
     return np.where((a == 0) & np.isnan(b), 0.0, divide(a, b))
 
 
-RELATIONS: dict[str, Operation] = {
+RELATIONS: dict[str, CellFunction] = {
     sign: partial(_compare, relation)
     for relation, signs in {
         operator.eq: ("=", "EQ"),
@@ -76,8 +76,8 @@ RELATIONS: dict[str, Operation] = {
     }.items()
     for sign in signs
 }
-OR: dict[str, Operation] = {"OR": _either, "|": _either}
-AND: dict[str, Operation] = {"AND": _both, "&": _both}
+OR: dict[str, CellFunction] = {"OR": _either, "|": _either}
+AND: dict[str, CellFunction] = {"AND": _both, "&": _both}
 SUMS = {"+": numeric(operator.add), "-": numeric(operator.sub)}
 PRODUCTS = {
     "*": numeric(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b)),
@@ -97,17 +97,17 @@ def _among(tests: list[Floats]) -> Floats:
     return np.asarray(reduce(np.fmax, tests))
 
 
-def _any(value: Cells, *candidates: Cells) -> Floats:
+def _any(value: CaseValues, *candidates: CaseValues) -> Floats:
     return _among([RELATIONS["="](value, candidate) for candidate in candidates])
 
 
-def _range(value: Cells, *ends: Cells) -> Floats:
+def _range(value: CaseValues, *ends: CaseValues) -> Floats:
     pairs = list(zip(ends[::2], ends[1::2], strict=True))
     found = _among([RELATIONS[">="](value, a) * RELATIONS["<="](value, b) for a, b in pairs])
     return np.where(_among([RELATIONS[">"](a, b) for a, b in pairs]) == 1, np.nan, found)
 
 
-def across(summary: Callable[..., Floats], fewest: int) -> Operation:
+def across(summary: Callable[..., Floats], fewest: int) -> CellFunction:
     """A summary of each case's valid arguments, if it has enough of them."""
 
     def summarise(*arguments: Floats) -> Floats:
@@ -139,7 +139,7 @@ SUMMARIES: dict[str, tuple[Callable[..., Any], int]] = {
 MANY = 10**6
 _ONE, _TWO = range(1, 2), range(2, 3)
 # Each with the numbers of arguments that it takes.
-FUNCTIONS: dict[str, tuple[Operation, range]] = {
+FUNCTIONS: dict[str, tuple[CellFunction, range]] = {
     "ABS": (numeric(np.abs), _ONE),
     "SQRT": (numeric(np.sqrt), _ONE),
     "EXP": (numeric(np.exp), _ONE),

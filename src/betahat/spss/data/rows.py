@@ -11,10 +11,10 @@ from betahat.spss.data.dataset import Dataset, is_text
 from betahat.table.base import Column
 from betahat.table.formats.statfiles.coded import CodedTable
 from betahat.table.values.codebook import Codebook, Definition
-from betahat.table.writing.originals import IN_MEMORY, Rows, originals
+from betahat.table.writing.originals import IN_MEMORY, OutputRows, originals
 
 
-def data_rows(data: Dataset, used: Collection[str] = (), extension: str = IN_MEMORY) -> Rows:
+def data_rows(data: Dataset, used: Collection[str] = (), extension: str = IN_MEMORY) -> OutputRows:
     """Return the cases that are left. `used` are the variables of the regressions.
 
     A .sav declares the user-missing codes. In another file they stay where no regression used them.
@@ -45,7 +45,9 @@ def data_rows(data: Dataset, used: Collection[str] = (), extension: str = IN_MEM
         columns.append(series.alias(name))
     codebook = data.table.codebook if isinstance(data.table, CodedTable) else Codebook()
     weight = list(data.variables).index(data.weight) if data.weight else None
-    return Rows([pl.DataFrame(columns)], replace(codebook, definitions=definitions, weight=weight))
+    return OutputRows(
+        [pl.DataFrame(columns)], replace(codebook, definitions=definitions, weight=weight)
+    )
 
 
 def _copies(

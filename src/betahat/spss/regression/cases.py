@@ -12,7 +12,7 @@ from betahat.diagnostics.bivariate import Bivariate, available_means
 from betahat.formula.terms import Formula
 from betahat.language import msg, msg_n
 from betahat.model.fit import Fit
-from betahat.model.fitting import Fitted, fit_table, schema_for
+from betahat.model.fitting import FitWithRows, fit_table, schema_for
 from betahat.model.settings import Settings
 from betahat.passes.sample import Sample
 from betahat.problems import BetahatError, DataError, Finding, warning
@@ -51,9 +51,9 @@ class Cases:
 
 
 @dataclass(frozen=True, eq=False)
-class Base:
+class FullModel:
     cases: Cases
-    fitted: Fitted  # with every predictor
+    fitted: FitWithRows  # with every predictor
     bivariate: Bivariate | None = None  # of PAIRWISE, whose fit is to no one set of rows
     remarks: tuple[Finding, ...] = ()
 
@@ -76,7 +76,7 @@ def groups(data: Dataset) -> Iterator[Ints]:
 
 def base_fit(
     data: Dataset, places: Ints, request: Request, formula: Formula, variables: Sequence[str]
-) -> Base:
+) -> FullModel:
     """A case needs all of `variables`, which may be more than the formula has."""
     own = data.take(places)
     columns = {name: own.numbers(name, codes=request.include) for name in variables}
@@ -118,7 +118,7 @@ def base_fit(
         figures = Bivariate.pairwise(np.array([columns[n] for n in names]), counts, precisions)
         return _pairwise(cases, formula, settings, figures)
     also = [] if request.missing == "PAIRWISE" else list(map(table.column, variables))
-    return Base(cases, fit_table(table, formula, settings, also=also), None, remarks)
+    return FullModel(cases, fit_table(table, formula, settings, also=also), None, remarks)
 
 
 def _substitute(
@@ -142,7 +142,7 @@ def _substitute(
     return (filled,) if count else ()
 
 
-def _pairwise(cases: Cases, formula: Formula, settings: Settings, figures: Bivariate) -> Base:
+def _pairwise(cases: Cases, formula: Formula, settings: Settings, figures: Bivariate) -> FullModel:
     """As in SPSS, n is the smallest number of cases that any pair has."""
     n = float(figures.counts.min())
     remedy = msg("Use /MISSING LISTWISE, or leave out a variable with many gaps.")
@@ -165,5 +165,5 @@ def _pairwise(cases: Cases, formula: Formula, settings: Settings, figures: Bivar
         ),
         msg("Such tests are approximate. Compare with /MISSING LISTWISE."),
     )
-    fitted = Fitted(replace(fit, design=design), Sample(cases.table, design), settings)
-    return Base(cases, fitted, figures, (remark,))
+    fitted = FitWithRows(replace(fit, design=design), Sample(cases.table, design), settings)
+    return FullModel(cases, fitted, figures, (remark,))

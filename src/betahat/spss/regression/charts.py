@@ -5,19 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from betahat.diagnostics.plot_data import guides
-from betahat.diagnostics.plot_data.case_plots import Chosen, measure, probabilities, variable
-from betahat.diagnostics.plot_data.coordinates import Key
+from betahat.diagnostics.plot_data.case_plots import (
+    RequestedPlots,
+    measure,
+    probabilities,
+    variable,
+)
+from betahat.diagnostics.plot_data.coordinates import PlottedQuantity
 from betahat.diagnostics.plot_data.scatter import Scatter, scatter_at
 from betahat.document.figures import Bars, Figure, Layer, Line, Panel, Points
 from betahat.document.plots import clouds, relations
 from betahat.document.spss.cases import measure_name
 from betahat.language import Text, msg
-from betahat.spss.regression.equations import Equation
+from betahat.spss.regression.equations import RegressionEquation
 
 _STANDARDISED = ("ZRESID", "SRESID", "SDRESID", "ZPRED")
 
 
-def charts(equation: Equation) -> Iterator[Figure]:
+def charts(equation: RegressionEquation) -> Iterator[Figure]:
     request, chosen = equation.request, _coordinates(equation)
     scatter = scatter_at(equation.fitted(equation.models[-1]), chosen)
     for keywords, draw in ((request.histograms, _histogram), (request.normal_plots, _normal)):
@@ -32,16 +37,16 @@ def charts(equation: Equation) -> Iterator[Figure]:
         yield partial
 
 
-def _coordinates(equation: Equation) -> Chosen:
+def _coordinates(equation: RegressionEquation) -> RequestedPlots:
     request, data, model = equation.request, equation.data, equation.models[-1]
 
-    def key(axis: str) -> Key:
+    def key(axis: str) -> PlottedQuantity:
         return measure(axis[1:]) if axis.startswith("*") else variable(data[axis].name)
 
     pairs = [(key(x), key(y)) for y, x in request.scatterplots]
     names = {str(name) for pair in pairs for kind, name in pair if kind == "variable"}
     added = data.listed(request.partial_plots) if request.partial_plots else []
-    return Chosen(
+    return RequestedPlots(
         model.fit,
         None,
         pairs,
@@ -51,7 +56,7 @@ def _coordinates(equation: Equation) -> Chosen:
     )
 
 
-def _name(equation: Equation, key: Key) -> Text:
+def _name(equation: RegressionEquation, key: PlottedQuantity) -> Text:
     kind, name = key[0], str(key[1])
     if kind == "measure":
         return measure_name(name, equation.models[-1].fit)

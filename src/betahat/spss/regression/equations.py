@@ -9,17 +9,17 @@ from betahat.formula.nodes import Node
 from betahat.formula.terms import Formula
 from betahat.language import msg
 from betahat.lazy import cached_property
-from betahat.model.fitting import Fitted
+from betahat.model.fitting import FitWithRows
 from betahat.problems import DataError, Finding, warning
 from betahat.spss.data.dataset import Dataset
-from betahat.spss.regression.cases import Base, base_fit, groups
-from betahat.spss.regression.methods import Builder, Model, terms
+from betahat.spss.regression.cases import FullModel, base_fit, groups
+from betahat.spss.regression.methods import Builder, MethodStep, terms
 from betahat.spss.regression.request import Method, Request
 from betahat.spss.syntax.statements import SyntaxFileError
 from betahat.spss.syntax.tokens import Value
 
 # The split variables, each with this group's value; None is system-missing.
-Group = tuple[tuple[str, Value | None], ...]
+SplitGroup = tuple[tuple[str, Value | None], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,21 +28,21 @@ class Unfitted:
 
     request: Request
     data: Dataset
-    group: Group
+    group: SplitGroup
     error: DataError
 
 
 @dataclass(frozen=True, eq=False)
-class Equation:
+class RegressionEquation:
     request: Request
     data: Dataset
-    group: Group
-    base: Base
-    models: Sequence[Model]  # one for each step, after the empty one
+    group: SplitGroup
+    base: FullModel
+    models: Sequence[MethodStep]  # one for each step, after the empty one
     ends: Sequence[int]  # where each block ends among them
     brief: bool
 
-    def fitted(self, model: Model) -> Fitted:
+    def fitted(self, model: MethodStep) -> FitWithRows:
         full = self.base.fitted
         return replace(full, fit=model.fit, sample=replace(full.sample, design=model.fit.design))
 
@@ -50,7 +50,7 @@ class Equation:
     def analyses(self) -> list[Analysis]:
         return list(map(self._analysis, self.models))
 
-    def _analysis(self, model: Model) -> Analysis:
+    def _analysis(self, model: MethodStep) -> Analysis:
         questions = Questions(brief=self.brief)
         remarks = (*self.base.remarks, *_remarks(model, self.request))
         if self.base.bivariate is not None:
@@ -58,7 +58,7 @@ class Equation:
         return Analysis.of(self.fitted(model), questions, remarks)
 
 
-def _remarks(model: Model, request: Request) -> list[Finding]:
+def _remarks(model: MethodStep, request: Request) -> list[Finding]:
     found = []
     if barred := [name for name in model.barred if name not in model.names]:
         found.append(
@@ -87,7 +87,9 @@ def _remarks(model: Model, request: Request) -> list[Finding]:
     return found
 
 
-def run_regression(data: Dataset, request: Request, *, brief: bool) -> list[Equation | Unfitted]:
+def run_regression(
+    data: Dataset, request: Request, *, brief: bool
+) -> list[RegressionEquation | Unfitted]:
     assert request.dependent is not None
     order = request.variables and data.listed(request.variables)
     responses = data.listed(request.dependent)
@@ -105,7 +107,7 @@ def run_regression(data: Dataset, request: Request, *, brief: bool) -> list[Equa
     if not predictors:
         raise SyntaxFileError(msg("Name the predictors, as in /METHOD=ENTER a b."))
     variables = list(dict.fromkeys([*responses, *others, *predictors]))
-    found: list[Equation | Unfitted] = []
+    found: list[RegressionEquation | Unfitted] = []
     for places in groups(data):
         group = _group(data, places)
         for response in responses:
@@ -120,14 +122,14 @@ def run_regression(data: Dataset, request: Request, *, brief: bool) -> list[Equa
             for kind, lists in blocks:
                 models += builder.block(models[-1], kind, lists)
                 ends.append(len(models) - 1)
-            found.append(Equation(request, data, group, base, models, ends, brief))
+            found.append(RegressionEquation(request, data, group, base, models, ends, brief))
     failures = [equation for equation in found if isinstance(equation, Unfitted)]
     if len(failures) == len(found) or (failures and not data.split):
         raise failures[0].error
     return found
 
 
-def _group(data: Dataset, places: Ints) -> Group:
+def _group(data: Dataset, places: Ints) -> SplitGroup:
     first = data.take(places[:1])
     values = [(name, first.raw(name)[0].item()) for name in data.split]
     return tuple((name, None if value != value else value) for name, value in values)

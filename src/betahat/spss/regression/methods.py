@@ -11,17 +11,17 @@ from betahat.formula.terms import Term
 from betahat.inference.comparison.side_by_side import change, submodel
 from betahat.inference.selection.excluded import entry_order
 from betahat.inference.selection.scope import Scope
-from betahat.inference.selection.stepwise import Rule, walk
+from betahat.inference.selection.stepwise import SelectionRule, walk
 from betahat.language import Message, Text, msg
 from betahat.lazy import cached_property
 from betahat.model.distributions import FTest
 from betahat.model.fit import Fit
-from betahat.spss.regression.request import Criteria
+from betahat.spss.regression.request import EntryCriteria
 from betahat.spss.syntax.statements import SyntaxFileError
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class MethodStep:
     fit: Fit
     move: Move | None = None  # None for the empty model from which all start
     selected: bool = False  # some step on the way here was chosen by the data
@@ -39,12 +39,14 @@ def terms(names: Sequence[str]) -> list[Term]:
 @dataclass(frozen=True, eq=False)
 class Builder:
     full: Fit
-    criteria: Criteria
+    criteria: EntryCriteria
 
-    def start(self) -> Model:
-        return Model(submodel(self.full, ()))
+    def start(self) -> MethodStep:
+        return MethodStep(submodel(self.full, ()))
 
-    def block(self, model: Model, kind: str, lists: Sequence[Sequence[str]]) -> list[Model]:
+    def block(
+        self, model: MethodStep, kind: str, lists: Sequence[Sequence[str]]
+    ) -> list[MethodStep]:
         """A model for each step, which may be none."""
         names = list(dict.fromkeys(name for names in lists for name in names))
         if kind == "ENTER":
@@ -61,12 +63,12 @@ class Builder:
     def _labels(self, names: Sequence[str]) -> list[Text]:
         return [self.full.design.schema[name].label or name for name in names]
 
-    def _then(self, model: Model, names: Sequence[str], move: Move) -> Model:
+    def _then(self, model: MethodStep, names: Sequence[str], move: Move) -> MethodStep:
         whole = tuple(names) == self.full.design.formula.predictors
         fit = self.full if whole else submodel(self.full, terms(names))
         return replace(model, fit=fit, move=move)
 
-    def _admitted(self, model: Model, offered: Sequence[str]) -> list[str]:
+    def _admitted(self, model: MethodStep, offered: Sequence[str]) -> list[str]:
         """Those that pass the tolerance, in their order of entry."""
         design = self.full.design
         names = dict(enumerate(design.formula.predictors, design.intercept))
@@ -74,7 +76,7 @@ class Builder:
         present, waiting = ([place[name] for name in each] for each in (model.names, offered))
         return [names[j] for j in entry_order(self.full, present, waiting, self.criteria.tolerance)]
 
-    def _enter(self, model: Model, names: Sequence[str]) -> Model:
+    def _enter(self, model: MethodStep, names: Sequence[str]) -> MethodStep:
         offered = [name for name in names if name not in model.names]
         order = self._admitted(model, offered)
         barred = [name for name in offered if name not in order]
@@ -82,14 +84,14 @@ class Builder:
         entered = self._then(model, [*model.names, *(n for n in offered if n in order)], move)
         return replace(entered, barred=(*model.barred, *barred))
 
-    def _remove(self, model: Model, names: Sequence[str]) -> Model:
+    def _remove(self, model: MethodStep, names: Sequence[str]) -> MethodStep:
         leaving = [name for name in names if name in model.names]
         move = Move(
             [], self._labels(leaving), msg("Remove"), msg("All requested variables removed.")
         )
         return self._then(model, [name for name in model.names if name not in leaving], move)
 
-    def _test(self, model: Model, lists: Sequence[Sequence[str]]) -> Model:
+    def _test(self, model: MethodStep, lists: Sequence[Sequence[str]]) -> MethodStep:
         assert model.move is not None
         subsets = [
             (self._labels(names), change(self._remove(model, names).fit, model.fit))
@@ -97,7 +99,7 @@ class Builder:
         ]
         return replace(model, move=replace(model.move, method=msg("Test"), subsets=subsets))
 
-    def _search(self, model: Model, kind: str, names: Sequence[str]) -> Iterator[Model]:
+    def _search(self, model: MethodStep, kind: str, names: Sequence[str]) -> Iterator[MethodStep]:
         """One step at a time, since the tolerance and F criteria change with each."""
         criteria, method = self.criteria, self._described(kind)
         if kind == "STEPWISE" and self._cycles(model.fit.df_resid):
@@ -131,17 +133,17 @@ class Builder:
         enter, remove = self._limits(df)
         return enter > remove
 
-    def _weakest(self, model: Model, names: Sequence[str]) -> str | None:
+    def _weakest(self, model: MethodStep, names: Sequence[str]) -> str | None:
         limit = self._limits(model.fit.df_resid)[1]
-        return self._step(model, names, Rule("backward", "p", remove=limit))
+        return self._step(model, names, SelectionRule("backward", "p", remove=limit))
 
-    def _strongest(self, model: Model, names: Sequence[str]) -> str | None:
-        rule = Rule("forward", "p", enter=self._limits(max(model.fit.df_resid - 1, 1))[0])
+    def _strongest(self, model: MethodStep, names: Sequence[str]) -> str | None:
+        rule = SelectionRule("forward", "p", enter=self._limits(max(model.fit.df_resid - 1, 1))[0])
         while (name := self._step(model, names, rule)) and not self._admitted(model, [name]):
             names = [other for other in names if other != name]
         return name
 
-    def _step(self, model: Model, names: Sequence[str], rule: Rule) -> str | None:
+    def _step(self, model: MethodStep, names: Sequence[str], rule: SelectionRule) -> str | None:
         present, movable = (self._scope.subset(terms(each)) for each in (model.names, names))
         path = walk(self._scope, rule, present, movable, most_steps=1)
         return next((step.term[0].value for step in path.steps if step.term), None)

@@ -6,7 +6,7 @@ from functools import partial
 
 from betahat.diagnostics.casewise import MEASURES, SINGLE
 from betahat.language import msg
-from betahat.spss.data.expressions import Expression, constant, valid
+from betahat.spss.data.expressions import CaseFunction, constant, valid
 from betahat.spss.data.operators import RELATIONS
 from betahat.spss.syntax.tokens import Names, Tokens
 
@@ -31,7 +31,7 @@ _FITS = ("DFFIT", "SDFIT", "DFBETA", "SDBETA", "COVRATIO")
 
 
 @dataclass(frozen=True)
-class Criteria:
+class EntryCriteria:
     tolerance: float = 1e-4
     pin: float = 0.05
     pout: float = 0.10
@@ -58,12 +58,12 @@ class Request:
     statistics: frozenset[str] = _DEFAULT_STATISTICS
     confidence: float = 95.0
     descriptives: frozenset[str] = frozenset()
-    criteria: Criteria = field(default_factory=Criteria)
+    criteria: EntryCriteria = field(default_factory=EntryCriteria)
     missing: str = "LISTWISE"
     include: bool = False  # user-missing codes count as values
     origin: bool = False
     weights: str | None = None
-    select: Expression | None = None
+    select: CaseFunction | None = None
     residuals: bool = False  # some subcommand asks about them
     durbin: bool = False
     id: str | None = None
@@ -172,7 +172,7 @@ def _descriptives(tokens: Tokens, request: Request) -> None:
 
 
 def _criteria(tokens: Tokens, request: Request) -> None:
-    _once(tokens, request.methods and request.criteria != Criteria(), "/CRITERIA")
+    _once(tokens, request.methods and request.criteria != EntryCriteria(), "/CRITERIA")
     # Each with its default, and the limit of its values.
     known = {
         "PIN": (0.05, 1), "POUT": (0.10, 1), "FIN": (3.84, 1e9), "FOUT": (2.71, 1e9),
@@ -182,7 +182,7 @@ def _criteria(tokens: Tokens, request: Request) -> None:
     for _ in tokens.until("/"):
         word = tokens.choice([*known, "DEFAULTS"])
         if word == "DEFAULTS":
-            criteria = Criteria()
+            criteria = EntryCriteria()
             continue
         default, limit = known[word]
         changes = {word.lower(): _in_brackets(tokens, 0, limit) or default}

@@ -12,7 +12,7 @@ from betahat.document.spss.cases import measure_name
 from betahat.language import ENGLISH, msg
 from betahat.passes.residuals import pieces
 from betahat.spss.data.dataset import Dataset
-from betahat.spss.regression.equations import Equation
+from betahat.spss.regression.equations import RegressionEquation
 from betahat.spss.syntax.statements import SyntaxFileError
 from betahat.table.base import Batch
 
@@ -27,7 +27,7 @@ _OF_PREDICTORS = ("PRED", "ZPRED", "SEPRED", "MAHAL", "LEVER", "MCIN", "ICIN")
 _OF_ANY_CASE = (*_OF_PREDICTORS, "RESID", "ZRESID", "DEPENDENT")
 
 
-def measure(equation: Equation, keyword: str, *, fitted_only: bool = False) -> Floats:
+def measure(equation: RegressionEquation, keyword: str, *, fitted_only: bool = False) -> Floats:
     """For every case of the equation's group, in one row or several; NaN where there is none."""
     cases = equation.base.cases
     fit = replace(equation.models[-1].fit, level=equation.request.criteria.cin / 100)
@@ -52,9 +52,9 @@ def measure(equation: Equation, keyword: str, *, fitted_only: bool = False) -> F
     return values
 
 
-def with_saved(data: Dataset, equations: Sequence[Equation]) -> Dataset:
+def with_saved(data: Dataset, equations: Sequence[RegressionEquation]) -> Dataset:
     """The split groups of one dependent variable share their new variables."""
-    by_response: dict[str, list[Equation]] = {}
+    by_response: dict[str, list[RegressionEquation]] = {}
     for equation in equations:
         response = equation.base.fitted.fit.design.formula.response.value
         by_response.setdefault(response, []).append(equation)
@@ -64,7 +64,9 @@ def with_saved(data: Dataset, equations: Sequence[Equation]) -> Dataset:
     return data
 
 
-def _save(data: Dataset, alike: Sequence[Equation], keyword: str, typed: str | None) -> Dataset:
+def _save(
+    data: Dataset, alike: Sequence[RegressionEquation], keyword: str, typed: str | None
+) -> Dataset:
     parts = list(dict.fromkeys(part for equation in alike for part in _parts(equation, keyword)))
     names = dict(zip(parts, _names(data, keyword, typed, len(parts), alike[0]), strict=True))
     title = ENGLISH.say(measure_name(keyword, alike[0].models[-1].fit))
@@ -81,14 +83,14 @@ def _save(data: Dataset, alike: Sequence[Equation], keyword: str, typed: str | N
     return data
 
 
-def _parts(equation: Equation, keyword: str) -> Sequence[str]:
+def _parts(equation: RegressionEquation, keyword: str) -> Sequence[str]:
     if keyword in ("DFBETA", "SDBETA"):
         return equation.models[-1].fit.design.names
     return ("L", "U") if keyword in ("MCIN", "ICIN") else ("",)
 
 
 def _names(
-    data: Dataset, keyword: str, typed: str | None, size: int, equation: Equation
+    data: Dataset, keyword: str, typed: str | None, size: int, equation: RegressionEquation
 ) -> list[str]:
     def spelt(stem: str) -> Iterator[str]:
         if keyword in ("DFBETA", "SDBETA"):

@@ -16,7 +16,7 @@ from betahat.document.spss.parts import listed, response
 from betahat.document.spss.tables import spss_tables
 from betahat.language import Number, Text, msg
 from betahat.spss.data.dataset import Variable
-from betahat.spss.regression.equations import Equation, Unfitted
+from betahat.spss.regression.equations import RegressionEquation, Unfitted
 from betahat.spss.regression.request import Request
 from betahat.spss.syntax.tokens import Value
 
@@ -25,7 +25,7 @@ _EXTREMES = 10
 _PLAIN = ("PRED", "RESID", "ZPRED", "ZRESID")
 
 
-def equation_section(equation: Equation | Unfitted, layout: Layout) -> list[Block]:
+def equation_section(equation: RegressionEquation | Unfitted, layout: Layout) -> list[Block]:
     data = equation.data
     group = listed([_in_group(data[name], value) for name, value in equation.group])
     if isinstance(equation, Unfitted):
@@ -60,7 +60,7 @@ def _in_group(variable: Variable, value: Value | None) -> Text:
     )
 
 
-def _results(equation: Equation, layout: Layout) -> Iterator[Block]:
+def _results(equation: RegressionEquation, layout: Layout) -> Iterator[Block]:
     steps, last = equation.analyses[1:], equation.analyses[-1]
     if steps:
         yield from _tables(equation, layout)
@@ -77,7 +77,7 @@ def _results(equation: Equation, layout: Layout) -> Iterator[Block]:
         yield Paragraph([sentence], minor=True)
 
 
-def _tables(equation: Equation, layout: Layout) -> Iterator[Block]:
+def _tables(equation: RegressionEquation, layout: Layout) -> Iterator[Block]:
     contents = _contents(equation)
     if layout.style == "spss":
         yield from spss_tables(equation.analyses[1:], layout, contents)
@@ -87,7 +87,7 @@ def _tables(equation: Equation, layout: Layout) -> Iterator[Block]:
         yield from case_tables(equation.models[-1].fit, contents.casewise, contents)
 
 
-def _charts(equation: Equation, layout: Layout) -> Iterator[Block]:
+def _charts(equation: RegressionEquation, layout: Layout) -> Iterator[Block]:
     if layout.illustrated:
         from betahat.spss.regression.charts import charts
 
@@ -98,7 +98,7 @@ def _charts(equation: Equation, layout: Layout) -> Iterator[Block]:
         yield Paragraph([sentence], minor=True)
 
 
-def _blocks(equation: Equation) -> list[Analysis]:
+def _blocks(equation: RegressionEquation) -> list[Analysis]:
     return [equation.analyses[end] for end in dict.fromkeys(equation.ends) if end]
 
 
@@ -109,7 +109,7 @@ def _modern(blocks: list[Analysis], layout: Layout) -> Iterator[Block]:
         yield from fit_sections(analysis, layout)
 
 
-def _contents(equation: Equation) -> Contents:
+def _contents(equation: RegressionEquation) -> Contents:
     request, data, last = equation.request, equation.data, equation.fitted(equation.models[-1])
     found, names = None, None
     if request.residuals:

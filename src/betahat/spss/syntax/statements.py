@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from betahat.language import Message, Voice, msg
 from betahat.problems import BetahatError
 
-Line = tuple[int, str]
+SyntaxLine = tuple[int, str]
 
 STRING = r"""'(?:[^']|'')*'|"(?:[^"]|"")*\""""
 _STRING_OR_REMARK = re.compile(rf"({STRING})|/\*.*?(?:\*/|$)")
@@ -33,8 +33,8 @@ class SyntaxFileError(BetahatError):
 
 @dataclass(frozen=True)
 class Statement:
-    lines: tuple[Line, ...]  # without remarks and the closing period
-    data: tuple[Line, ...] | None = None  # of BEGIN DATA
+    lines: tuple[SyntaxLine, ...]  # without remarks and the closing period
+    data: tuple[SyntaxLine, ...] | None = None  # of BEGIN DATA
     comment: bool = False
 
     @property
@@ -49,7 +49,7 @@ class Statement:
 def statements(source: str) -> Iterator[Statement]:
     """A command ends at a period that ends a line, or at an empty line."""
     lines = enumerate(re.split(r"\r\n|\r|\n", source), 1)
-    held: list[Line] = []
+    held: list[SyntaxLine] = []
     comment = False
     for number, raw in lines:
         if not held:
@@ -69,8 +69,8 @@ def statements(source: str) -> Iterator[Statement]:
         yield Statement(tuple(held), comment=comment)
 
 
-def _data(lines: Iterator[Line], start: int) -> tuple[Line, ...]:
-    data: list[Line] = []
+def _data(lines: Iterator[SyntaxLine], start: int) -> tuple[SyntaxLine, ...]:
+    data: list[SyntaxLine] = []
     for number, text in lines:
         if _END_DATA.match(text):
             return tuple(data)

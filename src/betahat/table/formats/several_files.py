@@ -20,7 +20,7 @@ from betahat.table.formats.statfiles.value_labels import with_label_findings
 from betahat.table.names import resolve
 from betahat.table.reader import Blocks, Reader, ends_and_middle
 from betahat.table.stamp import Stamp
-from betahat.table.values.cells import Block, Cells, as_frame
+from betahat.table.values.cells import Cells, RawBatch, as_frame
 from betahat.table.values.guessing import Numeric
 
 MOST_NOTES = 5
@@ -44,7 +44,7 @@ class _Member:
 
     def __call__(
         self, keys: Sequence[str], numeric: Numeric, notes: list[Finding] | None = None
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         where = msg("That is in the file {path}.", path=self.stamp.name)
         try:
             table = self.open()
@@ -59,7 +59,7 @@ class _Member:
 
     def blocks(
         self, table: Reader, keys: Sequence[str], numeric: Numeric, read: Blocks
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         alike = table.names == self.names
         own = {key: key if alike else resolve(key, table.names) for key in keys}
         for key, name in own.items():
@@ -72,7 +72,7 @@ class _Member:
             raise self._unlike(table.source.frequency or self.frequency)
         for block in read(list(own.values()), {own[k]: c for k, c in numeric.items()}):
             cells = {key: block.cells[name] for key, name in own.items()}
-            yield Block(block.rows, cells, self.stamp.name, self.offset)
+            yield RawBatch(block.rows, cells, self.stamp.name, self.offset)
 
     def _unlike(self, name: str | None) -> ReadError:
         return ReadError(
@@ -127,15 +127,15 @@ class ManyTable(Reader):
             for stamp in stamps
         ]
 
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         offset = 0
         for member in self._members:
             for block in replace(member, offset=offset)(keys, numeric, self.notes):
                 offset = block.offset + int(block.rows[-1]) if len(block.rows) else offset
                 yield block
 
-    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
-        found: list[Block] = []
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[RawBatch]:
+        found: list[RawBatch] = []
         for place in ends_and_middle(range(len(self._members))):
             member = self._members[place]
             table = member.open() if place else self.first

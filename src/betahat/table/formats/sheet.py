@@ -9,7 +9,7 @@ from betahat.table.base import ReadOptions, Source
 from betahat.table.in_memory import MemoryTable
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.footer import find_footer, tail_start
-from betahat.table.layout.grid import Grid, rows_with
+from betahat.table.layout.grid import CellGrid, rows_with
 from betahat.table.layout.header import Header
 from betahat.table.layout.subtotals import left_out, subtotals_of
 from betahat.table.values.cells import EXACT, Cells
@@ -27,7 +27,9 @@ class SheetTable(MemoryTable):
 
     untyped = True
 
-    def __init__(self, body: Grid, header: Header, source: Source, options: ReadOptions) -> None:
+    def __init__(
+        self, body: CellGrid, header: Header, source: Source, options: ReadOptions
+    ) -> None:
         filled = body.filled()
         columns = Columns.of(filled, header.cells)
         table = body.columns(columns.own)[rows_with(filled[:, columns.own])]

@@ -14,14 +14,14 @@ from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import AmbiguousError, Finding, Remedy, note
 from betahat.table.base import ReadOptions
-from betahat.table.layout.grid import Grid, rows_with
+from betahat.table.layout.grid import CellGrid, rows_with
 from betahat.table.layout.summaries import (
     ABBREVIATION,
     BREAK,
     CONVINCING,
     STATISTIC,
     TOTAL,
-    Summary,
+    ColumnStatistics,
     bounded,
     rounding_step,
 )
@@ -39,7 +39,7 @@ _SHORT = rf"^({ABBREVIATION}){BREAK}*$"
 _LONGER = rf"^({TOTAL}|{STATISTIC}){BREAK}|{BREAK}({TOTAL}|{STATISTIC}){BREAK}*$"
 _NOTE = re.compile(r"#|\*|```|(source|notes?|nota|font|fuente|kilde|anm)\b ?[:.]")
 
-Kind = Literal["totals", "notes", "other"]
+FooterKind = Literal["totals", "notes", "other"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Footer:
     """The rows under the data."""
 
     start: int  # the index of the first
-    kind: Kind
+    kind: FooterKind
     doubtful: bool = False  # they may be observations after all
 
     def finding(self, numbers: Ints, options: ReadOptions) -> Finding:
@@ -90,7 +90,7 @@ class Footer:
         return note("reading", sentence, remedies=[Remedy(options=(("last_row", str(last)),))])
 
 
-def tail_start(grid: Grid) -> int:
+def tail_start(grid: CellGrid) -> int:
     """Return the index of the first row that a footer could start at."""
     gaps = np.flatnonzero(grid.gaps())
     recent = gaps[gaps >= len(grid) - _LONGEST_TAIL]
@@ -98,7 +98,7 @@ def tail_start(grid: Grid) -> int:
 
 
 def find_footer(
-    grid: Grid,
+    grid: CellGrid,
     start: int,
     options: ReadOptions,
     above: Callable[[], Iterable[pl.DataFrame]] | None = None,
@@ -123,7 +123,7 @@ class _Tail:
 
     def __init__(
         self,
-        whole: Grid,
+        whole: CellGrid,
         start: int,
         options: ReadOptions,
         above: Callable[[], Iterable[pl.DataFrame]] | None,
@@ -157,7 +157,7 @@ class _Tail:
         self._first_word[_first(self._numbers) > self._first_word] = 0
         earlier = whole.frame[: self.offset]
         self._first_empty[[cells.has_nulls() for cells in earlier]] = 0
-        self._summaries: dict[str, Summary] = {}
+        self._summaries: dict[str, ColumnStatistics] = {}
 
     def _as_labels(self, cells: Mask) -> Mask:
         """Keep those of the cells whose text no row above has as a level."""
@@ -182,7 +182,7 @@ class _Tail:
         misfits = (self._foreign(index) | self._lacking(index)).any(axis=1)
         return np.asarray(self._labelled[index:] | self._remarks[index:] | misfits)
 
-    def as_totals(self, index: int) -> tuple[Kind, bool] | None:
+    def as_totals(self, index: int) -> tuple[FooterKind, bool] | None:
         """Judge whether statistics start at this row, and whether that is in doubt."""
         if self._options.totals == "keep" or self.offset + index < 2:
             return None
@@ -214,13 +214,13 @@ class _Tail:
         telling = found.every[0] and found.chances[0] < 1 and self.offset + index > 3
         return ("totals", True) if telling and by_accident < CONVINCING else None
 
-    def as_notes(self, index: int) -> tuple[Kind, bool] | None:
+    def as_notes(self, index: int) -> tuple[FooterKind, bool] | None:
         first = self._text[index, self._filled[index].argmax()]
         starts = self._gaps[index] or _NOTE.match(first)
         wordy = self._numbers[:index].any() and not self._numbers[index:].any()
         return ("notes", False) if starts and (wordy or self._remarks[index:].all()) else None
 
-    def as_other(self, index: int) -> tuple[Kind, bool] | None:
+    def as_other(self, index: int) -> tuple[FooterKind, bool] | None:
         """Judge whether what follows a blank row here is no part of the table."""
         if not self._gaps[index] or self._options.totals == "keep" or self.offset + index < 3:
             return None
@@ -249,7 +249,7 @@ class _Tail:
         few = 2 * len(misfits) <= self.offset + index
         return ("other", True) if self._gaps[index] > 1 and few and not (named or broken) else None
 
-    def as_working(self, index: int) -> tuple[Kind, bool] | None:
+    def as_working(self, index: int) -> tuple[FooterKind, bool] | None:
         """Judge whether a few last rows hold figures about the data, some under unknown labels."""
         left = self.height - index
         if self._options.totals == "keep" or left > min(_MOST_WORKING, (self.offset + index) / 2):
@@ -282,7 +282,7 @@ class _Tail:
     def _stands_out(self, index: int) -> bool:
         """Tell whether the row's numbers are far out, all in the middle, or finer than the rest."""
         for values in self._values.values():
-            seen, row = Summary.of(values[:index]), values[index]
+            seen, row = ColumnStatistics.of(values[:index]), values[index]
             present = np.isfinite(row)
             central = np.abs(row - seen.mean) <= seen.span / np.sqrt(seen.count + 1)
             finer = present & (seen.step == 1) & (row != np.floor(row))
@@ -291,20 +291,22 @@ class _Tail:
         return False
 
     @cached_property
-    def _before_tail(self) -> dict[str, Summary]:
-        def summarise(frame: pl.DataFrame) -> list[Summary]:
+    def _before_tail(self) -> dict[str, ColumnStatistics]:
+        def summarise(frame: pl.DataFrame) -> list[ColumnStatistics]:
             columns = ([read_numbers(cells, mark) for cells in frame] for mark in self._marks)
-            return [Summary.of(bounded(np.array(values).T)) for values in columns]
+            return [ColumnStatistics.of(bounded(np.array(values).T)) for values in columns]
 
         if not (self._above or self.offset):
-            return {mark: Summary.of(v[: self.start]) for mark, v in self._values.items()}
+            return {mark: ColumnStatistics.of(v[: self.start]) for mark, v in self._values.items()}
         frames = self._above() if self._above else [self._whole.frame[: self.offset + self.start]]
         by_mark = zip(*map(summarise, frames), strict=True)
-        return {m: reduce(Summary.merge, s) for m, s in zip(self._marks, by_mark, strict=True)}
+        return {
+            m: reduce(ColumnStatistics.merge, s) for m, s in zip(self._marks, by_mark, strict=True)
+        }
 
     def _agreement(self, index: int, mark: str) -> "_Agreement":
         values = self._values[mark]
-        above = self._before_tail[mark].merge(Summary.of(values[self.start : index]))
+        above = self._before_tail[mark].merge(ColumnStatistics.of(values[self.start : index]))
         return _Agreement.of(values[index:], above, self._labelled[index:])
 
 
@@ -318,7 +320,7 @@ class _Agreement:
     sums: int  # the first row's sums that no observation comes near
 
     @staticmethod
-    def of(values: Floats, above: Summary, labelled: Mask) -> "_Agreement":
+    def of(values: Floats, above: ColumnStatistics, labelled: Mask) -> "_Agreement":
         central = above.chance_of_sum_or_mean(values, above.total, above.count)
         others = np.array([*above.spreads(), above.count, above.low, above.high])
         spreads, plain = np.split(above.chance(values, others[:, None]), [-3])

@@ -17,7 +17,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True)
-class Row:
+class CellRow:
     number: int  # as the user sees it
     cells: Sequence[str]
     extra_lines: int = 0  # in a text file, a quoted cell may run on over more lines
@@ -28,13 +28,13 @@ class Row:
     def filled(self) -> set[int]:
         return {position for position, cell in enumerate(self.cells) if cell.strip()}
 
-    def is_apart_from(self, above: "Row") -> bool:
+    def is_apart_from(self, above: "CellRow") -> bool:
         """Tell whether a blank row stands between the two."""
         return self.number > above.number + above.extra_lines + 1
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """The rows that are not blank, with null for an empty cell. Columns are named by position."""
 
     frame: pl.DataFrame
@@ -42,7 +42,7 @@ class Grid:
     ends: Ints  # the last line of each row
 
     @classmethod
-    def of(cls, rows: Sequence[Row], width: int) -> "Grid":
+    def of(cls, rows: Sequence[CellRow], width: int) -> "CellGrid":
         padded = (
             row.cells if len(row.cells) == width else [*row.cells, *[""] * width][:width]
             for row in rows
@@ -56,20 +56,20 @@ class Grid:
         extra = np.array([row.extra_lines for row in rows], np.intp)
         return cls(pl.DataFrame(list(series)), numbers, numbers + extra)
 
-    def __getitem__(self, rows: slice | Mask) -> "Grid":
+    def __getitem__(self, rows: slice | Mask) -> "CellGrid":
         frame = self.frame[rows] if isinstance(rows, slice) else self.frame.filter(rows)
-        return Grid(frame, self.numbers[rows], self.ends[rows])
+        return CellGrid(frame, self.numbers[rows], self.ends[rows])
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def columns(self, positions: Iterable[int]) -> "Grid":
-        return Grid(self.frame[:, list(positions)], self.numbers, self.ends)
+    def columns(self, positions: Iterable[int]) -> "CellGrid":
+        return CellGrid(self.frame[:, list(positions)], self.numbers, self.ends)
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[CellRow]:
         places = zip(self.numbers.tolist(), self.ends.tolist(), strict=True)
         return [
-            Row(number, [cell or "" for cell in cells], end - number)
+            CellRow(number, [cell or "" for cell in cells], end - number)
             for (number, end), cells in zip(places, self.frame.iter_rows(), strict=True)
         ]
 
@@ -97,7 +97,7 @@ def rows_with(cells: Mask) -> Mask:
     return np.asarray(cells.any(axis=1))
 
 
-def transposed(rows: Iterable[Row], first: int) -> list[Row]:
+def transposed(rows: Iterable[CellRow], first: int) -> list[CellRow]:
     """Make each column a row, numbered by its place in the file. Titles and notes are left out."""
     kept = [row for row in rows if len(row.filled()) > 1 and row.number >= first]
     if not kept:
@@ -115,4 +115,4 @@ def transposed(rows: Iterable[Row], first: int) -> list[Row]:
                 )
             )
     columns = enumerate(zip(*(row.cells for row in kept), strict=True), 1)
-    return [row for number, cells in columns if (row := Row(number, cells)).filled()]
+    return [row for number, cells in columns if (row := CellRow(number, cells)).filled()]

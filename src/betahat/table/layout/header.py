@@ -13,10 +13,10 @@ from betahat.language import Message, msg
 from betahat.problems import Finding, ReadError, Remedy, note
 from betahat.table.base import ReadOptions
 from betahat.table.layout.columns import Columns
-from betahat.table.layout.grid import Row
+from betahat.table.layout.grid import CellRow
 from betahat.table.layout.headings import combined
 from betahat.table.values.cells import missing_markers
-from betahat.table.values.kinds import Shape, shape
+from betahat.table.values.kinds import CellKind, shape
 from betahat.table.values.numbers import is_number
 
 TOP_ROWS = 100
@@ -32,7 +32,7 @@ _VALUE = re.compile(r"(?!1/|1[.,]?000|[0-9.]+[a-z]?[.):] )[<>≤≥~]? ?[-+]?[.,
 # Qualtrics and SurveyMonkey write these in the last row of their headings.
 _SURVEY_HEADING = re.compile(r'\{"ImportId":.*|Open-Ended Response')
 _STARTS_AS_NUMBER = re.compile(r"\W*[0-9]")
-_VALUES: tuple[Shape, ...] = ("number", "date", "boolean")
+_VALUES: tuple[CellKind, ...] = ("number", "date", "boolean")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def top_rows(options: ReadOptions) -> int:
     return TOP_ROWS + (options.header_row or 0)
 
 
-def typical_rows(rows: Sequence[Row]) -> Sequence[Row]:
+def typical_rows(rows: Sequence[CellRow]) -> Sequence[CellRow]:
     """Return rows that are surely data: the lower half of the block with the most numbers."""
     starts = [i for i in range(len(rows)) if i == 0 or rows[i].is_apart_from(rows[i - 1])]
     blocks = [rows[start:stop] for start, stop in pairwise([*starts, len(rows)])]
@@ -71,12 +71,14 @@ def typical_rows(rows: Sequence[Row]) -> Sequence[Row]:
     return block[len(block) // 2 :]
 
 
-def _count_numbers(rows: Sequence[Row]) -> int:
+def _count_numbers(rows: Sequence[CellRow]) -> int:
     cells = (cell for row in rows for cell in row.cells[:_PROBED_COLUMNS])
     return sum(1 for cell in cells if _STARTS_AS_NUMBER.match(cell))
 
 
-def find_header(rows: Sequence[Row], options: ReadOptions, merged: Container[int] = ()) -> Header:
+def find_header(
+    rows: Sequence[CellRow], options: ReadOptions, merged: Container[int] = ()
+) -> Header:
     """Find the header among the top rows that are not blank.
 
     `merged` has the numbers of the rows in which a workbook merges a cell with the one above it.
@@ -115,7 +117,7 @@ class _Top:
     """The top rows, judged against those among them that are surely data."""
 
     def __init__(
-        self, rows: Sequence[Row], markers: frozenset[str], merged: Container[int]
+        self, rows: Sequence[CellRow], markers: frozenset[str], merged: Container[int]
     ) -> None:
         self.rows, self.markers, self.merged = rows, markers, merged
         body = typical_rows(rows)[:20]
@@ -131,38 +133,38 @@ class _Top:
         ]
         self._dated = max(self._shapes(row)["date"] for row in body)
 
-    def shape(self, row: Row, position: int) -> Shape:
+    def shape(self, row: CellRow, position: int) -> CellKind:
         """Tell what a cell holds. A time counts as a date, as either may head a column."""
         found = shape(cell := row.cell(position), self.markers)
         return "date" if found == "number" and ":" in cell else found
 
-    def _shapes(self, row: Row) -> Counter[Shape]:
+    def _shapes(self, row: CellRow) -> Counter[CellKind]:
         return Counter(self.shape(row, position) for position in self.numeric)
 
-    def _share_of_values(self, row: Row) -> float:
+    def _share_of_values(self, row: CellRow) -> float:
         filled = sorted(row.filled())[:_PROBED_COLUMNS]
         return sum(self.shape(row, p) in _VALUES for p in filled) / max(1, len(filled))
 
     def _is_apart(self, index: int) -> bool:
         return index > 0 and self.rows[index].is_apart_from(self.rows[index - 1])
 
-    def is_full(self, row: Row) -> bool:
+    def is_full(self, row: CellRow) -> bool:
         filled = row.filled()
         if filled >= self.needed and filled:
             return True
         return len(filled) > 1 and len(filled & self.used) >= 0.6 * len(self.used)
 
-    def is_data(self, row: Row) -> bool:
+    def is_data(self, row: CellRow) -> bool:
         shapes = self._shapes(row)
         misplaced = shapes["date"] > self._dated
         valued = any(shapes[kind] for kind in _VALUES)
         return valued and not (shapes["text"] or misplaced or _is_remark(row))
 
-    def is_wordy(self, row: Row) -> bool:
+    def is_wordy(self, row: CellRow) -> bool:
         shapes = self._shapes(row)
         return shapes["text"] > 0 and shapes["text"] + shapes["missing"] == shapes.total()
 
-    def counts_up(self, row: Row) -> bool:
+    def counts_up(self, row: CellRow) -> bool:
         """Tell whether the row's numbers are headings: years, or 0, 1, 2 and so on."""
         cells = [cell for position in self.numeric if (cell := row.cell(position))]
         if len(cells) < 2 or not all(re.fullmatch("[0-9]{1,4}", cell) for cell in cells):
@@ -234,15 +236,15 @@ class _Top:
             above[1], above[0]
         )
 
-    def _score(self, row: Row) -> int:
+    def _score(self, row: CellRow) -> int:
         # The first column counts as named, since R leaves it blank.
         names = {row.cell(position) or (position == 0) for position in self.used} - {False}
         return len(names) - (len(row.cells) not in (self.length, self.length - 1))
 
-    def _are_units(self, row: Row) -> bool:
+    def _are_units(self, row: CellRow) -> bool:
         return all(_UNIT.fullmatch(row.cell(p)) for p in self.numeric if row.cell(p))
 
-    def _is_subheading(self, row: Row, names: Row) -> bool:
+    def _is_subheading(self, row: CellRow, names: CellRow) -> bool:
         """Tell whether a row under the names holds units or further headings, and no data."""
         if _is_rule(row):
             return True
@@ -273,7 +275,7 @@ class _Top:
         marked = [r.number for r in following if any(map(_SURVEY_HEADING.fullmatch, r.cells))]
         for below in following:
             certain = below.number <= max(marked, default=0)
-            if not (certain or self._is_subheading(below, Row(row.number, names))):
+            if not (certain or self._is_subheading(below, CellRow(row.number, names))):
                 break
             start += 1
             lower = _headings(below, len(names))
@@ -314,14 +316,14 @@ class _Top:
         return names if mended else None
 
 
-def _filled(rows: Sequence[Row]) -> Mask:
+def _filled(rows: Sequence[CellRow]) -> Mask:
     filled = np.zeros((len(rows), max(len(row.cells) for row in rows)), bool)
     for cells, row in zip(filled, rows, strict=True):
         cells[list(row.filled())] = True
     return filled
 
 
-def _starting_late(rows: Sequence[Row], body: Sequence[Row]) -> set[int]:
+def _starting_late(rows: Sequence[CellRow], body: Sequence[CellRow]) -> set[int]:
     """Return the columns that hold nothing in or just above the first row of data.
 
     A side table far down the sheet has such columns, and no heading at the top is to name them.
@@ -335,21 +337,21 @@ def _starting_late(rows: Sequence[Row], body: Sequence[Row]) -> set[int]:
     return set()
 
 
-def _headings(row: Row, width: int | None = None) -> list[str]:
+def _headings(row: CellRow, width: int | None = None) -> list[str]:
     positions = range(len(row.cells) if width is None else width)
     return [" ".join(row.cell(position).split()) for position in positions]
 
 
-def _mostly_values(shapes: list[Shape]) -> bool:
+def _mostly_values(shapes: list[CellKind]) -> bool:
     values = sum(found in _VALUES for found in shapes)
     return values > 0 and values >= shapes.count("text")
 
 
-def _is_remark(row: Row) -> bool:
+def _is_remark(row: CellRow) -> bool:
     first, *rest = map(row.cell, sorted(row.filled())[:2] or [0])
     # A form's questions may all end in a colon, where a remark's value does not.
     return first.startswith("# ") or (first.endswith(":") and not "".join(rest).endswith(":"))
 
 
-def _is_rule(row: Row) -> bool:
+def _is_rule(row: CellRow) -> bool:
     return all(re.fullmatch(":?[-=–]+:?", row.cell(position)) for position in row.filled())

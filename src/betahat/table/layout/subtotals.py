@@ -10,14 +10,14 @@ from betahat.language import msg, msg_n
 from betahat.problems import AmbiguousError, Finding, Remedy, note
 from betahat.table.base import ReadOptions
 from betahat.table.layout.footer import PROBED_COLUMNS
-from betahat.table.layout.grid import Grid
+from betahat.table.layout.grid import CellGrid
 from betahat.table.layout.summaries import (
     BREAK,
     CONVINCING,
     LEAST_CHANCE,
     STATISTIC,
     TOTAL,
-    Summary,
+    ColumnStatistics,
     bounded,
 )
 from betahat.table.values.numbers import evidence, is_number, read_numbers
@@ -35,7 +35,7 @@ class Subtotals:
     Both kinds of row are common among observations too, so the arithmetic decides.
     """
 
-    def __init__(self, head: Grid, options: ReadOptions) -> None:
+    def __init__(self, head: CellGrid, options: ReadOptions) -> None:
         sample = head[:_SAMPLE_ROWS].columns(range(min(head.frame.width, PROBED_COLUMNS)))
         first = {p: c.drop_nulls()[0] for p, c in enumerate(sample.frame) if not c.is_null().all()}
         self.numeric = [position for position, cell in first.items() if is_number(cell)]
@@ -78,7 +78,7 @@ class Subtotals:
         marks = self.marks(naming, len(rows))
         every = slice(None, None, max(1, len(rows) // 1000))
         sample = bounded(np.array([values[every] for values in columns]).T)
-        seen = Summary.of(sample[~marks[0, every] & ~marks[2, every]])
+        seen = ColumnStatistics.of(sample[~marks[0, every] & ~marks[2, every]])
         totals = np.array(list(map(_sum_and_count, columns))).T
         for kind, marked in zip(self._kinds, marks, strict=True):
             if kind.watching:
@@ -129,7 +129,7 @@ def _labels(cells: pl.Series, labelled: Mask) -> Mask:
     return np.asarray(listed & (labelled | ((sizes > 1) & (sure > 0))))
 
 
-def subtotals_of(body: Grid, options: ReadOptions) -> list[int]:
+def subtotals_of(body: CellGrid, options: ReadOptions) -> list[int]:
     """Do the whole of that for rows that are in memory."""
     watch = Subtotals(body, options)
     naming, numeric = (list(map(body.frame.to_series, ps)) for ps in (watch.naming, watch.numeric))
@@ -157,10 +157,15 @@ class _Marked:
         self._values: list[Floats] = []
         self._above: list[Floats] = []  # by row, then sum or count, then column
         self._running: Floats = np.zeros((2, 1))
-        self._sample: Summary | None = None
+        self._sample: ColumnStatistics | None = None
 
     def see(
-        self, rows: Ints | range, marked: Mask, columns: list[Floats], seen: Summary, totals: Floats
+        self,
+        rows: Ints | range,
+        marked: Mask,
+        columns: list[Floats],
+        seen: ColumnStatistics,
+        totals: Floats,
     ) -> None:
         """Take the next rows, with the summary of a sample of them and their sums and counts."""
         self._sample = self._sample.merge(seen) if self._sample else seen
@@ -192,7 +197,9 @@ class _Marked:
                 return [int(row) for row in rows[kept & (run >= run[agrees][0])]]
         return []
 
-    def _agreement(self, values: Floats, groups: Floats, seen: Summary) -> tuple[Mask, Floats]:
+    def _agreement(
+        self, values: Floats, groups: Floats, seen: ColumnStatistics
+    ) -> tuple[Mask, Floats]:
         """Tell which rows agree with their groups, and how often an observation would."""
         sums, counts = groups[:, 0], groups[:, 1]
         chance = seen.chance_of_sum_or_mean(values, sums, counts)

@@ -43,7 +43,7 @@ def rounding_step(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Summary:
+class ColumnStatistics:
     """The statistics of each column, over some rows."""
 
     count: Floats
@@ -54,18 +54,18 @@ class Summary:
     step: Floats  # of the finest decimal in use
 
     @staticmethod
-    def of(values: Floats) -> "Summary":
+    def of(values: Floats) -> "ColumnStatistics":
         count, total = np.isfinite(values).sum(axis=0), np.nansum(values, axis=0)
         squares = np.nansum((values - total / np.maximum(count, 1)) ** 2, axis=0)
         low = np.fmin.reduce(values, axis=0, initial=np.inf)
         high = np.fmax.reduce(values, axis=0, initial=-np.inf)
         step = rounding_step(np.nan_to_num(values[:1000])).min(axis=0, initial=1)
-        return Summary(count.astype(float), total, squares, low, high, step)
+        return ColumnStatistics(count.astype(float), total, squares, low, high, step)
 
-    def merge(self, other: "Summary") -> "Summary":
+    def merge(self, other: "ColumnStatistics") -> "ColumnStatistics":
         count = self.count + other.count
         between = (self.mean - other.mean) ** 2 * (self.count * other.count / np.maximum(count, 1))
-        return Summary(
+        return ColumnStatistics(
             count,
             self.total + other.total,
             self.squares + other.squares + between,

@@ -52,7 +52,7 @@ Cells = NDArray[Any] | Labels | pl.Series
 
 
 @dataclass(frozen=True)
-class Block:
+class RawBatch:
     rows: Ints | range
     cells: Mapping[str, Cells]
     file: str | None = None  # which of several files

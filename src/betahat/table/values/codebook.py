@@ -11,7 +11,7 @@ from betahat.files import TEXT_EXTENSIONS
 from betahat.table.values.cells import as_text
 from betahat.table.values.dates import SECONDS_A_DAY
 
-Code = float | str
+StoredCode = float | str
 Temporal = Literal["date", "datetime", "duration"]
 
 SECONDS_TO_1970 = 12_219_379_200  # from 14 October 1582, where SPSS's dates start
@@ -29,8 +29,8 @@ class Definition:
     """The description of one column, apart from its values."""
 
     label: str | None = None
-    value_labels: Mapping[Code, str] = field(default_factory=dict)
-    missing: tuple[tuple[Code, Code], ...] = ()  # the user-missing values, as ranges
+    value_labels: Mapping[StoredCode, str] = field(default_factory=dict)
+    missing: tuple[tuple[StoredCode, StoredCode], ...] = ()  # the user-missing values, as ranges
     format: str = ""  # such as F8.2, A20 or EDATE10
     measure: str | None = None
     display_width: int | None = None

@@ -11,7 +11,7 @@ from betahat.lazy import cached_property
 from betahat.table.base import Reading, ReadOptions
 from betahat.table.values import dates, numbers
 from betahat.table.values.cells import EXACT, Cells, as_labels, as_text, tidy
-from betahat.table.values.numbers import Evidence
+from betahat.table.values.numbers import MarkEvidence
 
 FRACTION = "fraction"  # the unit of numbers that a workbook shows as percentages
 HOURS = "h"
@@ -98,7 +98,7 @@ class Marks:
     text: pl.Series
     unit: str
     plain_points: bool  # a bare 1.200 is 1.2 unless something speaks against it
-    of_file: Callable[[], Evidence]  # what all the columns show; it may take a pass
+    of_file: Callable[[], MarkEvidence]  # what all the columns show; it may take a pass
     semicolons: bool  # they part the fields, which speaks for decimal commas
 
     def settle(self, given: str | None, fitted: Reading) -> Convention:
@@ -138,7 +138,7 @@ class Marks:
             return Convention(".", "" if fitted.firm else ",")
         return found if fitted.literal else self._by_size(found)
 
-    def _by_evidence(self, own: Evidence) -> Convention:
+    def _by_evidence(self, own: MarkEvidence) -> Convention:
         if self.plain_points and own.points > own.commas:
             return Convention(".")
         whole = self.of_file()

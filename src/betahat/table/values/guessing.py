@@ -23,8 +23,8 @@ from betahat.table.base import (
 from betahat.table.names import distinct, resolve
 from betahat.table.values import conventions, dates, numbers, times
 from betahat.table.values.cells import (
-    Block,
     Cells,
+    RawBatch,
     as_series,
     as_text,
     is_text,
@@ -34,7 +34,7 @@ from betahat.table.values.cells import (
 from betahat.table.values.conventions import BOTH_MARKS, HOURS, Convention, Marks, with_fitted
 from betahat.table.values.keys import Spellings, are_measurements
 from betahat.table.values.kinds import SAMPLE, guess_column, stored_column, tally
-from betahat.table.values.numbers import Evidence
+from betahat.table.values.numbers import MarkEvidence
 
 # The columns that a reader may parse straight to floats, where it can keep to their convention.
 Numeric = Mapping[str, Convention]
@@ -43,7 +43,7 @@ _UNKNOWN = Reading()
 _POSTCODE = "^[1-9][0-9]{4}$"
 
 
-def _may_be_codes(text: pl.Series, seen: Evidence) -> bool:
+def _may_be_codes(text: pl.Series, seen: MarkEvidence) -> bool:
     """Tell whether the marks are those of "1,2" or of 1.1 beside 1.10, which are no decimals."""
     if seen.commas:
         return numbers.may_be_lists(text)
@@ -72,11 +72,11 @@ class GuessingTable(Table):
         self._forced = {resolve(name, self.names) for name in options.text}
 
     @abstractmethod
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         """The raw cells of those columns, in blocks of bounded size."""
 
     @abstractmethod
-    def convert(self, column: Column, block: Block) -> Values:
+    def convert(self, column: Column, block: RawBatch) -> Values:
         """Read a column's raw cells as the kind asked for, or refuse them."""
 
     @abstractmethod
@@ -215,9 +215,9 @@ class GuessingTable(Table):
         return Marks(text, unit, self.plain_points, lambda: self.evidence, semicolons)
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> MarkEvidence:
         """What the numbers written as text, in all columns, say about the decimal mark."""
-        found = Evidence()
+        found = MarkEvidence()
         for lot in self.marked_samples():
             for key, cells in lot.items():
                 seen = is_text(cells) and numbers.evidence(as_text(cells))

@@ -17,14 +17,14 @@ from betahat.table.values.times import are_ratios, is_stored_time, is_time
 SAMPLE = 1_000
 MANY_LEVELS = 10
 
-Shape = Kind | Literal["missing", "error"]
+CellKind = Kind | Literal["missing", "error"]
 
 _DIGIT = re.compile(r"[0-9]|^.?inf", re.IGNORECASE)
 _MEASUREMENT = re.compile(r"[<>≤≥~(']? ?[-+−]?[0-9][0-9.,'’´ ]*([dD][-+][0-9]+|[^0-9]{0,6})")
 _LIMIT = re.compile(r"\s*[<>≤≥]=? ?[-+]?[0-9.,]+\s*")
 
 
-def shape(cell: str, markers: frozenset[str]) -> Shape:
+def shape(cell: str, markers: frozenset[str]) -> CellKind:
     text = tidy(cell)
     lower = text.lower()
     if lower in markers:
@@ -97,7 +97,7 @@ def _have_decimals(cells: Iterable[str]) -> bool:
 
 def _commonest_kind(counts: Counter[str], markers: frozenset[str]) -> Kind:
     """Stray cells do not make text of numbers or dates: they are refused when they are read."""
-    cells, distinct = Counter[Shape](), Counter[Shape]()
+    cells, distinct = Counter[CellKind](), Counter[CellKind]()
     for cell, count in counts.items():
         found = shape(cell, markers)
         if found != "error":

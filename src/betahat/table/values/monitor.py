@@ -24,7 +24,7 @@ _HIGH_CODES = (99, 888, 997, 998, 999, 999.9, 8888, 9998, 9999, 99_999, 999_999,
 CODES = frozenset(map(float, (-9, -98, -99.9, *_HIGH_CODES, *(-code for code in _HIGH_CODES))))
 
 
-class Watch:
+class ColumnMonitor:
     def __init__(self, column: Column) -> None:
         self.column, self.name = column, column.name
         self._low, self._high = inf, -inf  # of the values that are no usual code
@@ -44,8 +44,8 @@ class Watch:
             if len(self._levels) >= MOST_LEVELS and self.column.reading.any_case:
                 self._hashes = _together(self._hashes, _hashed(values.levels))
 
-    def merge(self, other: "Watch") -> "Watch":
-        both = Watch(self.column)
+    def merge(self, other: "ColumnMonitor") -> "ColumnMonitor":
+        both = ColumnMonitor(self.column)
         both._low, both._high = min(self._low, other._low), max(self._high, other._high)
         both.whole = self.whole and other.whole
         both._codes = self._codes + other._codes

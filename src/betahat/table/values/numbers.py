@@ -34,15 +34,15 @@ _GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 @dataclass(frozen=True)
-class Evidence:
+class MarkEvidence:
     """How many cells are numbers only with a decimal point, and only with a decimal comma."""
 
     points: int = 0
     commas: int = 0
     grouped: int = 0  # of the latter, those with points between thousands
 
-    def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(
+    def __add__(self, other: "MarkEvidence") -> "MarkEvidence":
+        return MarkEvidence(
             self.points + other.points, self.commas + other.commas, self.grouped + other.grouped
         )
 
@@ -99,17 +99,19 @@ def all_simple(cells: pl.Series) -> bool:
     return all_plain(cells) or all_plain(cells.str.replace(",", ".", literal=True))
 
 
-def evidence(cells: pl.Series) -> Evidence:
+def evidence(cells: pl.Series) -> MarkEvidence:
     if all_plain(cells):
         dotted = int(cells.str.contains(".", literal=True).sum())
-        return Evidence(dotted and dotted - int(cells.str.contains(_two_ways(".")).sum()))
+        return MarkEvidence(dotted and dotted - int(cells.str.contains(_two_ways(".")).sum()))
     marked = cells.filter(cells.str.contains("[.,]"))
     if marked.is_empty():
-        return Evidence()
+        return MarkEvidence()
     bare = _bare(marked)
     point, comma = (_mask(bare.str.contains(grammar)) for grammar in _GRAMMAR.values())
     grouped = comma & ~point & _mask(bare.str.contains(".", literal=True))
-    return Evidence(int((point & ~comma).sum()), int((comma & ~point).sum()), int(grouped.sum()))
+    return MarkEvidence(
+        int((point & ~comma).sum()), int((comma & ~point).sum()), int(grouped.sum())
+    )
 
 
 def two_readings(cells: pl.Series, marks: str) -> Mask:

@@ -23,7 +23,7 @@ _FINE_TIME = r"(?i):[0-9]{2}(\.[0-9]+)? ?[+-][0-9]{2}|:[0-9]{2}\.[0-9]{3}0*[1-9]
 
 
 @dataclass(frozen=True)
-class Rows:
+class OutputRows:
     """Frames to write, with the description of their first columns."""
 
     frames: Iterable[pl.DataFrame]
@@ -33,7 +33,7 @@ class Rows:
         return pl.concat(self.frames, how="vertical_relaxed")
 
 
-def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) -> Rows:
+def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) -> OutputRows:
     """Return the table's rows for a file of that extension. `used` are the model's columns.
 
     A text file is copied to a text file cell for cell, and a .sav to a .sav code for code. Between
@@ -41,7 +41,7 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
     """
     table = table.underlying()
     if not isinstance(table, Reader):
-        return Rows(table.frames())
+        return OutputRows(table.frames())
     columns = {column.name: column for column in used if column.name in table.keys}
     if extension != IN_MEMORY and (coded := _coded(table, columns, extension)):
         return coded
@@ -75,7 +75,7 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
         for key, heading, count in zip(table.keys, headings, decimals, strict=True)
     ]
     keeps_marks = extension in (*TEXT_EXTENSIONS, ".xlsx")
-    return Rows(frames if keeps_marks else map(unmarked, frames), Codebook(definitions))
+    return OutputRows(frames if keeps_marks else map(unmarked, frames), Codebook(definitions))
 
 
 def _is_written_as_read(table: Reader, column: Column, extension: str) -> bool:
@@ -109,7 +109,7 @@ def _has_quoted_codes(table: Reader, key: str) -> bool:
     return any(map(table.is_quoted, codes))
 
 
-def _coded(table: Reader, used: Collection[str], extension: str) -> Rows | None:
+def _coded(table: Reader, used: Collection[str], extension: str) -> OutputRows | None:
     """Return the rows of SPSS, Stata or SAS files, or None if the table is of any other kind."""
     first = table.first if isinstance(table, ManyTable) else table
     if not isinstance(first, CodedTable):
@@ -145,4 +145,4 @@ def _coded(table: Reader, used: Collection[str], extension: str) -> Rows | None:
     ]
     schema = pl.concat(empties, how="vertical_relaxed").schema
     frames = (frame(member, blanked).cast(schema) for member in members())
-    return Rows(frames, replace(first.codebook, definitions=definitions))
+    return OutputRows(frames, replace(first.codebook, definitions=definitions))

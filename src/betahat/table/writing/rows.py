@@ -17,7 +17,7 @@ from betahat.table.in_memory import batch_rows, gathered
 from betahat.table.values import numbers
 from betahat.table.values.cells import EXACT, FOR_PYARROW, each_column, each_text
 from betahat.table.writing.flat import flat
-from betahat.table.writing.originals import Rows
+from betahat.table.writing.originals import OutputRows
 
 _SLICE_CELLS = 1 << 18
 _FORMULA = r"^\s*[=@]|^[\t\r]|^\s*[+-].*[^-+0-9.,:%\s]|^\s*[+-].*[0-9%]\s*[-+]"
@@ -37,7 +37,7 @@ def check_extension(path: files.PathLike) -> str:
     return extension
 
 
-def write_rows(rows: Rows, path: files.PathLike, source: Source) -> None:
+def write_rows(rows: OutputRows, path: files.PathLike, source: Source) -> None:
     """Write the rows in the format that the extension names. A CSV follows the source's marks."""
     extension = check_extension(path)
     with files.replacing(path, source.paths) as draft:
@@ -60,7 +60,7 @@ def write_rows(rows: Rows, path: files.PathLike, source: Source) -> None:
                     file.write(part.encode("utf-8-sig" if marked else "utf-8"))
 
 
-def write_csv(rows: Rows, stream: TextIO, source: Source) -> None:
+def write_csv(rows: OutputRows, stream: TextIO, source: Source) -> None:
     stream.writelines(_csv_parts(rows, source.separator, source.decimal))
 
 
@@ -74,7 +74,7 @@ def _inert(series: pl.Series) -> pl.Series:
     return series.clone().scatter(places, "'" + series[places]) if len(places) else series
 
 
-def _csv_parts(rows: Rows, separator: str, decimal: str) -> Iterator[str]:
+def _csv_parts(rows: OutputRows, separator: str, decimal: str) -> Iterator[str]:
     for index, frame in enumerate(rows.frames):
         header = ""
         if index == 0:

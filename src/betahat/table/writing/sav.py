@@ -15,7 +15,7 @@ import pyreadstat
 from betahat.table.formats.statfiles.weight import write_weight
 from betahat.table.values.codebook import SECONDS_TO_1970, Definition
 from betahat.table.writing.flat import check_length, in_floats
-from betahat.table.writing.originals import Rows
+from betahat.table.writing.originals import OutputRows
 
 _RESERVED = {"all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"}
 _VALID_NAME = re.compile(r"(?:[^\W\d_]|@)[\w.@#$]*(?<!\.)")
@@ -23,7 +23,7 @@ _FIRST_YEAR = 1583
 _FAILURES = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError)
 
 
-def write_sav(rows: Rows, path: Path) -> None:
+def write_sav(rows: OutputRows, path: Path) -> None:
     given = pl.concat(list(rows.frames) or [pl.DataFrame()], how="vertical_relaxed")
     cells, definitions, codebook = [], dict[str, Definition](), rows.codebook
     for position, (series, name) in enumerate(zip(given, _names(given.columns), strict=True)):

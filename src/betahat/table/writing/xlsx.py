@@ -19,7 +19,7 @@ from betahat.problems import WriteError
 from betahat.table.values.cells import EXACT, each_column
 from betahat.table.values.codebook import Codebook, Definition
 from betahat.table.writing.flat import check_length, in_floats
-from betahat.table.writing.originals import Rows
+from betahat.table.writing.originals import OutputRows
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_575, 16_384
 _FIRST_YEAR = 1901  # spreadsheets disagree on the days of 1900
@@ -32,7 +32,7 @@ class FullFloat(float):
         return repr(float(self)).upper()
 
 
-def write_xlsx(rows: Rows, path: Path) -> None:
+def write_xlsx(rows: OutputRows, path: Path) -> None:
     kept, height = [], 0
     for frame in rows.frames:
         kept.append(frame)

@@ -2,10 +2,10 @@
 
 from betahat.teaching.scheme.estimation import estimates, variation
 from betahat.teaching.scheme.inference import errors, intervals_and_tests, overall, prediction
-from betahat.teaching.scheme.items import Entry, Item, Key, Lookup, Route
+from betahat.teaching.scheme.items import Entry, ItemKey, Lookup, Route, SchemeItem
 from betahat.teaching.working import Working
 
-__all__ = ["Entry", "Item", "Key", "Lookup", "Route", "scheme"]
+__all__ = ["Entry", "ItemKey", "Lookup", "Route", "SchemeItem", "scheme"]
 
 
 def scheme(working: Working) -> dict[str, Entry]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from betahat.language import msg
 from betahat.model.standardised import betas, variance_inflation
-from betahat.teaching.scheme.items import Entries, Entry, Item, Lookup, Route, Slip, single
+from betahat.teaching.scheme.items import Entries, Entry, Lookup, Route, SchemeItem, Slip, single
 from betahat.teaching.working import Working
 
 
@@ -20,27 +20,29 @@ def estimates(working: Working) -> Entries:
         typed = np.array([[v("xtx", a, b) for b in places] for a in places])
         return float((own.xtx_inv if (typed == own.xtx).all() else np.linalg.inv(typed))[i, j])
 
-    def estimate(j: int) -> Item:
-        return Item(
+    def estimate(j: int) -> SchemeItem:
+        return SchemeItem(
             own.estimates[j], [lambda v: sum(v("xtx_inv", j, i) * v("xty", i) for i in places)]
         )
 
     yield "n", single(msg("The model"), fit.n, size=0)
-    yield "xtx", Entry(step, lambda i, j: Item(float(own.xtx[i, j]), size=0), "cc")
-    yield "xty", Entry(step, lambda j: Item(float(own.xty[j]), size=0), "c")
+    yield "xtx", Entry(step, lambda i, j: SchemeItem(float(own.xtx[i, j]), size=0), "cc")
+    yield "xty", Entry(step, lambda j: SchemeItem(float(own.xty[j]), size=0), "c")
     yield (
         "xtx_inv",
         Entry(
-            step, lambda i, j: Item(float(own.xtx_inv[i, j]), [partial(inverse, i=i, j=j)]), "cc"
+            step,
+            lambda i, j: SchemeItem(float(own.xtx_inv[i, j]), [partial(inverse, i=i, j=j)]),
+            "cc",
         ),
     )
     yield "estimate", Entry(step, estimate, "c")
     kept = fit.solution.kept
-    yield "vif", Entry(step, lambda j: Item(float(variance_inflation(fit)[kept[j]])), "c")
+    yield "vif", Entry(step, lambda j: SchemeItem(float(variance_inflation(fit)[kept[j]])), "c")
 
-    def beta(j: int) -> Item:
+    def beta(j: int) -> SchemeItem:
         right = betas(fit)[kept[j]] if working.complete else math.nan
-        return Item(right, [lambda v: right * v("estimate", j) / own.estimates[j]])
+        return SchemeItem(right, [lambda v: right * v("estimate", j) / own.estimates[j]])
 
     yield "beta", Entry(step, beta, "c")
 
@@ -60,14 +62,16 @@ def variation(working: Working) -> Entries:
             "fitted",
             Entry(
                 step,
-                lambda i: Item(float(rows.fitted[i]), [partial(fitted_at, rows.x[i].tolist())]),
+                lambda i: SchemeItem(
+                    float(rows.fitted[i]), [partial(fitted_at, rows.x[i].tolist())]
+                ),
                 "r",
             ),
         )
 
-        def residual(i: int) -> Item:
+        def residual(i: int) -> SchemeItem:
             slip: Slip = (backwards, lambda v: v("fitted", i) - rows.y[i])
-            return Item(
+            return SchemeItem(
                 rows.residuals[i], [lambda v: rows.y[i] - v("fitted", i)], [slip], fit.sigma
             )
 

@@ -10,7 +10,7 @@ from betahat.arrays import Floats
 from betahat.language import msg
 from betahat.model import distributions
 from betahat.teaching.scheme.estimation import fitted_at
-from betahat.teaching.scheme.items import Entries, Entry, Item, Lookup, Route, Slip, single
+from betahat.teaching.scheme.items import Entries, Entry, Lookup, Route, SchemeItem, Slip, single
 from betahat.teaching.working import Working
 
 
@@ -67,7 +67,7 @@ def errors(working: Working) -> Entries:
         ),
     )
 
-    def covariance(i: int, j: int) -> Item:
+    def covariance(i: int, j: int) -> SchemeItem:
         slips: list[Slip] = [
             (msg("The inverse was not multiplied by s²."), lambda v: v("xtx_inv", i, j)),
             (
@@ -79,16 +79,16 @@ def errors(working: Working) -> Entries:
             lambda v: v("ms_resid") * v("xtx_inv", i, j),
             lambda v: v("sigma") ** 2 * v("xtx_inv", i, j),
         ]
-        return Item(own.vcov[i, j], routes, slips)
+        return SchemeItem(own.vcov[i, j], routes, slips)
 
-    def variance(j: int) -> Item:
-        return Item(
+    def variance(j: int) -> SchemeItem:
+        return SchemeItem(
             own.vcov[j, j], [lambda v: v("vcov", j, j)], [(rooted, lambda v: known.std_error[j])]
         )
 
-    def error(j: int) -> Item:
+    def error(j: int) -> SchemeItem:
         slip: Slip = (unrooted, lambda v: v("variance", j))
-        return Item(known.std_error[j], [lambda v: math.sqrt(v("variance", j))], [slip])
+        return SchemeItem(known.std_error[j], [lambda v: math.sqrt(v("variance", j))], [slip])
 
     yield "vcov", Entry(step, covariance, "cc")
     yield "variance", Entry(step, variance, "c")
@@ -118,17 +118,17 @@ def intervals_and_tests(working: Working) -> Entries:
         ),
     )
 
-    def limit(right: Floats, sign: int, j: int) -> Item:
-        return Item(
+    def limit(right: Floats, sign: int, j: int) -> SchemeItem:
+        return SchemeItem(
             right[j],
             [lambda v: v("estimate", j) + sign * v("t_critical") * v("std_error", j)],
             size=known.t_critical * known.std_error[j],
         )
 
-    def statistic(j: int) -> Item:
-        return Item(known.t[j], [lambda v: v("estimate", j) / v("std_error", j)])
+    def statistic(j: int) -> SchemeItem:
+        return SchemeItem(known.t[j], [lambda v: v("estimate", j) / v("std_error", j)])
 
-    def p_value(j: int) -> Item:
+    def p_value(j: int) -> SchemeItem:
         def area(v: Lookup, df: float) -> float:
             return float(distributions.t_p_value(np.array(v("t", j)), df))
 
@@ -136,7 +136,7 @@ def intervals_and_tests(working: Working) -> Entries:
             (one_tail, lambda v: area(v, df(v)) / 2),
             (normal, lambda v: area(v, math.inf)),
         ]
-        return Item(known.p_value[j], [lambda v: area(v, df(v))], slips, 3 * known.p_value[j])
+        return SchemeItem(known.p_value[j], [lambda v: area(v, df(v))], slips, 3 * known.p_value[j])
 
     yield "ci_low", Entry(intervals, partial(limit, known.ci_low, -1), "c")
     yield "ci_high", Entry(intervals, partial(limit, known.ci_high, 1), "c")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from betahat.language import Message
 
 # A name and any places: ("sigma",), ("t", 1), ("xtx", 0, 2).
-Key = tuple[str, *tuple[int, ...]]
+ItemKey = tuple[str, *tuple[int, ...]]
 # Gives an earlier figure, by the parts of its key.
 Lookup = Callable[..., float]
 Route = Callable[[Lookup], float]
@@ -14,7 +14,7 @@ Slip = tuple[Message, Route]
 
 
 @dataclass(frozen=True)
-class Item:
+class SchemeItem:
     right: float
     routes: Sequence[Route] = ()
     slips: Sequence[Slip] = ()
@@ -26,7 +26,7 @@ class Entry:
     """A line of the answers file."""
 
     step: Message
-    item: Callable[..., Item]  # from the places
+    item: Callable[..., SchemeItem]  # from the places
     shape: str = ""  # a letter an axis: "c" for the coefficients, "r" for the rows
 
 
@@ -40,4 +40,4 @@ def single(
     slips: Sequence[Slip] = (),
     size: float | None = None,
 ) -> Entry:
-    return Entry(step, lambda: Item(right, routes, slips, size))
+    return Entry(step, lambda: SchemeItem(right, routes, slips, size))

@@ -26,14 +26,14 @@ _Key = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Summary:
+class TypedSums:
     gram: Gram
     complete: bool = True  # with the sum of y²
     rounding: float = 0.0  # how far each correlation may be from the one that was printed
     standardised: bool = False  # there were correlations only
 
 
-def read_summary(content: Mapping[str, Any]) -> Summary:
+def read_summary(content: Mapping[str, Any]) -> TypedSums:
     for name in content:
         if name not in _ENTRIES:
             raise unknown_entry(str(name), _ENTRIES)
@@ -50,7 +50,7 @@ def read_summary(content: Mapping[str, Any]) -> Summary:
     return (_from_sums if "sums" in content else _from_moments)(content, response, int(n))
 
 
-def _from_sums(content: Mapping[str, Any], response: str, n: int) -> Summary:
+def _from_sums(content: Mapping[str, Any], response: str, n: int) -> TypedSums:
     sums = _figures((_key(name), value) for name, value in table_in(content, "sums").items())
     names = _variables(content, response, sums)
     pairs = list(combinations_with_replacement(names, 2))
@@ -60,7 +60,7 @@ def _from_sums(content: Mapping[str, Any], response: str, n: int) -> Summary:
     products = [[Fraction(known[_sorted(a + b)]) for b in columns] for a in columns]
     computed = any(map(_is_computed, sums.values()))
     slack = [COMPUTED * abs(products[j][j]) * (computed and j > 0) for j in range(len(columns))]
-    return Summary(Gram(_formula(names), products, slack), (response, response) in sums)
+    return TypedSums(Gram(_formula(names), products, slack), (response, response) in sums)
 
 
 def _is_computed(figure: Decimal) -> bool:
@@ -68,7 +68,7 @@ def _is_computed(figure: Decimal) -> bool:
     return len(digits) >= _COMPUTED_DIGITS and exponent != 0
 
 
-def _from_moments(content: Mapping[str, Any], response: str, n: int) -> Summary:
+def _from_moments(content: Mapping[str, Any], response: str, n: int) -> TypedSums:
     means, deviations = (
         _figures(((name,), value) for name, value in table_in(content, table).items())
         for table in ("means", "sd")
@@ -100,7 +100,7 @@ def _from_moments(content: Mapping[str, Any], response: str, n: int) -> Summary:
     # A paper prints them all to the same decimals, though a last 0 may not have been typed.
     rounding = min((half_unit(r) for r in correlations.values() if r != int(r)), default=0.0)
     rounding *= not any(map(_is_computed, correlations.values()))
-    return Summary(gram, rounding=rounding, standardised=standardised)
+    return TypedSums(gram, rounding=rounding, standardised=standardised)
 
 
 def _correlations(table: Mapping[str, Any]) -> Iterator[tuple[_Key, Any]]:

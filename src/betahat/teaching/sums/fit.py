@@ -9,11 +9,11 @@ from betahat.language import msg
 from betahat.model.fit import Fit
 from betahat.model.standardised import betas
 from betahat.problems import Finding, note, warning
-from betahat.teaching.sums.file import Summary
+from betahat.teaching.sums.file import TypedSums
 from betahat.teaching.sums.gram import impossible
 
 
-def fit_summary(summary: Summary, level: float) -> tuple[Fit, tuple[Finding, ...]]:
+def fit_summary(summary: TypedSums, level: float) -> tuple[Fit, tuple[Finding, ...]]:
     """Unless the summary is complete, the fit's ∑y² is a stand-in."""
     gram = summary.gram if summary.complete else summary.gram.with_some_residual()
     if summary.rounding and (reason := gram.contradiction()):
@@ -33,7 +33,7 @@ def fit_summary(summary: Summary, level: float) -> tuple[Fit, tuple[Finding, ...
     return fit, tuple(_remarks(summary, fit))
 
 
-def _remarks(summary: Summary, fit: Fit) -> Iterator[Finding]:
+def _remarks(summary: TypedSums, fit: Fit) -> Iterator[Finding]:
     if summary.standardised:
         yield note(
             "reading",

@@ -14,13 +14,13 @@ from betahat.problems import ReadError
 from betahat.table import remarks
 from betahat.table.base import Column, ReadOptions, Source
 from betahat.table.formats.categories import declared_factors, meant_as_factors
-from betahat.table.formats.columnar.row_groups import FAILURES, Arrow, Layout, Parquet
+from betahat.table.formats.columnar.row_groups import FAILURES, Arrow, ColumnarFile, Parquet
 from betahat.table.formats.text_file import read_whole
 from betahat.table.in_memory import SAMPLE_ROWS, FrameTable, batch_rows, gathered
 from betahat.table.reader import Blocks, Reader, ends_and_middle
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import SMALL, Stamp
-from betahat.table.values.cells import FOR_PYARROW, Block, Cells
+from betahat.table.values.cells import FOR_PYARROW, Cells, RawBatch
 from betahat.table.values.guessing import Numeric
 from betahat.table.values.keys import FIRST_INEXACT, Spellings
 
@@ -43,28 +43,28 @@ _SPREAD_STEPS = 8  # in a shorter file, a sample from three places costs much of
 class _Groups:
     """Consecutive groups of rows. They pickle without them."""
 
-    layout: Layout
+    layout: ColumnarFile
     groups: range
     first_row: int = 1
 
-    def __call__(self, keys: Sequence[str], numeric: Numeric, step: int = 0) -> Iterator[Block]:
+    def __call__(self, keys: Sequence[str], numeric: Numeric, step: int = 0) -> Iterator[RawBatch]:
         step, row = step or min(_STEP_ROWS, batch_rows(len(keys))), self.first_row
         if not keys:
             sizes = self.layout.sizes()[self.groups.start : self.groups.stop]
             rows = range(row, row + sum(sizes))
-            yield from (Block(rows[at : at + step], {}) for at in range(0, len(rows), step))
+            yield from (RawBatch(rows[at : at + step], {}) for at in range(0, len(rows), step))
             return
         batches = self.layout.batches(self.groups, keys, step)
         for lot in gathered(batches, step // 2):
             with self.layout.stamp.unchanged():
                 frame = pl.DataFrame(pa.Table.from_batches(lot).select(keys))
-            yield Block(range(row, row + len(frame)), dict(zip(keys, frame, strict=True)))
+            yield RawBatch(range(row, row + len(frame)), dict(zip(keys, frame, strict=True)))
             row += len(frame)
         pa.default_memory_pool().release_unused()
 
 
 class _ColumnarTable(Reader):
-    def __init__(self, layout: Layout, source: Source, options: ReadOptions) -> None:
+    def __init__(self, layout: ColumnarFile, source: Source, options: ReadOptions) -> None:
         with layout.stamp.unchanged():
             query = layout.scan(layout.stamp.path, glob=False, hive_partitioning=False)
             self._schema = query.collect_schema()
@@ -76,10 +76,10 @@ class _ColumnarTable(Reader):
     def _all(self) -> _Groups:
         return _Groups(self._layout, self._layout.groups())
 
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         if self.height:
             return self._all(keys, numeric)
-        return iter([Block(range(1, 1), {key: self._no_cells(key) for key in keys})])
+        return iter([RawBatch(range(1, 1), {key: self._no_cells(key) for key in keys})])
 
     def _no_cells(self, key: str) -> pl.Series:
         return pl.Series(dtype=self._schema[key])
@@ -96,7 +96,7 @@ class _ColumnarTable(Reader):
                 return Spellings()
         return super().spellings(column)
 
-    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[RawBatch]:
         if (self.height or 0) < _SPREAD_STEPS * _STEP_ROWS:
             return super().spread(keys, numeric, rows)
         places = (
@@ -114,7 +114,7 @@ class _ColumnarTable(Reader):
         return pieces
 
 
-def _factors(layout: Layout) -> dict[str, Column]:
+def _factors(layout: ColumnarFile) -> dict[str, Column]:
     with suppress(ReadError):  # reading the rows will tell of any damage
         if fields := meant_as_factors(layout.schema()):
             return declared_factors(fields, layout.dictionaries([field.name for field in fields]))

@@ -129,4 +129,4 @@ class Arrow:
             yield from map(pa.ipc.open_file(file, options=options).get_batch, groups)
 
 
-Layout = Parquet | Arrow
+ColumnarFile = Parquet | Arrow

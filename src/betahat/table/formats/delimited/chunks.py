@@ -12,8 +12,8 @@ from betahat.arrays import Ints
 from betahat.table.formats.delimited import records
 from betahat.table.formats.scanning import count, holds
 from betahat.table.formats.text_file import TextFile
-from betahat.table.layout.grid import Grid
-from betahat.table.values.cells import Block, as_series, moved
+from betahat.table.layout.grid import CellGrid
+from betahat.table.values.cells import RawBatch, as_series, moved
 from betahat.table.values.guessing import Numeric
 from betahat.threads import read_ahead
 
@@ -26,12 +26,14 @@ _QUOTE, _FEED, _RETURN = b'"\n\r'
 
 
 class _Parsed(NamedTuple):
-    block: Block | None  # its rows count from the chunk's first line; None where it is not wanted
+    block: (
+        RawBatch | None
+    )  # its rows count from the chunk's first line; None where it is not wanted
     lines: int
 
 
 @dataclass(frozen=True)
-class Stretch:
+class ByteRange:
     """Whole records of a delimited file. It pickles without them."""
 
     file: TextFile
@@ -45,22 +47,22 @@ class Stretch:
     is_last: bool = True
     skipped: tuple[int, ...] = ()  # the rows of subtotals
 
-    def __call__(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def __call__(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         return self.blocks(keys, numeric, CHUNK_BYTES)
 
     def blocks(
         self, keys: Sequence[str], numeric: Numeric, size: int, holding: bytes = b""
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         """Yield the rows; with `holding`, only from the chunks that have any of those bytes."""
         for block in self._blocks(keys, numeric, size, holding):
             if self.skipped and not (kept := ~np.isin(block.rows, self.skipped)).all():
                 cells = {key: as_series(cells).filter(kept) for key, cells in block.cells.items()}
-                block = Block(np.asarray(block.rows)[kept], cells)
+                block = RawBatch(np.asarray(block.rows)[kept], cells)
             yield block
 
     def _blocks(
         self, keys: Sequence[str], numeric: Numeric, size: int, holding: bytes
-    ) -> Iterator[Block]:
+    ) -> Iterator[RawBatch]:
         def parse(chunk: bytes) -> tuple[int, _Parsed | None]:
             if holding and not any(byte in chunk for byte in holding):
                 return len(chunk), _Parsed(None, count(chunk, _FEED))
@@ -86,7 +88,7 @@ class Stretch:
                 self.file.text_of(chunk)  # the first such chunk settles the encoding for all
             yield chunk
 
-    def spread(self, keys: Sequence[str], numeric: Numeric, share: float) -> Block | None:
+    def spread(self, keys: Sequence[str], numeric: Numeric, share: float) -> RawBatch | None:
         """That share of the lines, from places all over, unless any might start within quotes."""
         length, parts = (self.end - self.start) // _PLACES, []
         if share > 1 / 4 or self.skipped:
@@ -104,7 +106,7 @@ class Stretch:
         parsed = self._quickly(b"".join(parts), keys, numeric)
         return parsed.block if parsed else None
 
-    def pieces(self) -> list["Stretch"]:
+    def pieces(self) -> list["ByteRange"]:
         pieces, start, line = [], self.start, self.first_line
         piece = replace(self, is_last=False)
         for chunk in self._chunks(CHUNK_BYTES):
@@ -114,11 +116,13 @@ class Stretch:
                 piece = replace(piece, start=start, first_line=line)
         return pieces
 
-    def _carefully(self, chunk: bytes, line: int, keys: Sequence[str], is_last: bool) -> Block:
+    def _carefully(self, chunk: bytes, line: int, keys: Sequence[str], is_last: bool) -> RawBatch:
         rows = records.parse(self.file.text_of(chunk.rstrip(b"\r\n")), self.separator, line)
         self.width.check(rows, rows[-1].number if rows and is_last else None)
-        grid = Grid.of(rows, self.width.named)
-        return Block(grid.numbers, {key: grid.frame.to_series(self.positions[key]) for key in keys})
+        grid = CellGrid.of(rows, self.width.named)
+        return RawBatch(
+            grid.numbers, {key: grid.frame.to_series(self.positions[key]) for key in keys}
+        )
 
     def _quickly(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> _Parsed | None:
         """None unless every record is regular."""
@@ -149,7 +153,9 @@ class Stretch:
                 return None
             if quoted:
                 rows = starts
-        return _Parsed(Block(rows, {key: frame[str(self.positions[key])] for key in keys}), lines)
+        return _Parsed(
+            RawBatch(rows, {key: frame[str(self.positions[key])] for key in keys}), lines
+        )
 
     def _frame(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> pl.DataFrame | None:
         wanted = sorted({self.width.usual - 1, *(self.positions[key] for key in keys)})

@@ -15,7 +15,7 @@ from betahat.table.formats.delimited.streamed import StreamedTable
 from betahat.table.formats.sheet import SheetTable
 from betahat.table.formats.text_file import TextFile, not_a_table
 from betahat.table.layout.footer import TAIL_ROWS
-from betahat.table.layout.grid import Grid, Row, transposed
+from betahat.table.layout.grid import CellGrid, CellRow, transposed
 from betahat.table.layout.header import Header, find_header, top_rows, typical_rows
 from betahat.table.reader import Reader
 from betahat.table.stamp import Stamp
@@ -43,7 +43,7 @@ def open_delimited(stamp: Stamp, source: Source, options: ReadOptions) -> Reader
     if limits.is_too_sparse(len(body) * width.named, len(text)):
         width.check(body, None)  # before the short rows are filled
     if head is None:
-        table = SheetTable(Grid.of(body, width.named), header, source, options)
+        table = SheetTable(CellGrid.of(body, width.named), header, source, options)
         table.quoted_in = text
         last = table.rows[-1] if table.height else 0
         width.check((row for row in body if row.number <= last), rows[-1].number)
@@ -75,7 +75,7 @@ def _first_lines(file: TextFile, options: ReadOptions) -> tuple[str, bytes | Non
     return file.text_of(head), head
 
 
-def _rows(text: str, separator: str | None, name: str, options: ReadOptions) -> list[Row]:
+def _rows(text: str, separator: str | None, name: str, options: ReadOptions) -> list[CellRow]:
     if options.transpose and text.count("\n") > limits.MOST_FIELDS:
         raise limits.too_many_columns(name)
     if not options.separator and records.is_prose(text):
@@ -89,7 +89,7 @@ def _rows(text: str, separator: str | None, name: str, options: ReadOptions) -> 
 
 
 def _fields(
-    rows: Sequence[Row], separator: str | None, options: ReadOptions, text: str
+    rows: Sequence[CellRow], separator: str | None, options: ReadOptions, text: str
 ) -> tuple[Header, records.Width]:
     top = list(rows[: top_rows(options)])
     usual = Counter(len(row.cells) for row in typical_rows(top)[::-1]).most_common()
@@ -107,7 +107,7 @@ def _fields(
     return replace(header, notes=(*notes, *header.notes)), width
 
 
-def _uncommented(row: Row, length: int) -> Row:
+def _uncommented(row: CellRow, length: int) -> CellRow:
     """Make names of a comment with a word for each column, as NumPy writes, and else a title."""
     if not row.cells[0].startswith("#"):
         return row
@@ -117,7 +117,7 @@ def _uncommented(row: Row, length: int) -> Row:
     return row if len(row.cells) == length else replace(row, cells=["# " + " ".join(words)])
 
 
-def _header_short_of_one(top: Sequence[Row], length: int) -> int | None:
+def _header_short_of_one(top: Sequence[CellRow], length: int) -> int | None:
     """Find a row of names that has one field fewer than all the rows of data under it."""
     first = next(index for index, row in enumerate(top) if len(row.cells) == length)
     names, body = top[first - 1], top[first:]
@@ -129,8 +129,8 @@ def _header_short_of_one(top: Sequence[Row], length: int) -> int | None:
 
 
 def _completed(
-    names: Row, body: Sequence[Row], separator: str | None, quoted: bool
-) -> tuple[Row, list[Finding]]:
+    names: CellRow, body: Sequence[CellRow], separator: str | None, quoted: bool
+) -> tuple[CellRow, list[Finding]]:
     """Give such a header its missing field, or refuse it if it is not clear which that is.
 
     R's write.table leaves out the field above its row names. A person types a space for a tab.

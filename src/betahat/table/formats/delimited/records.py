@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from betahat.language import Message, msg, msg_n
 from betahat.problems import ReadError, UsageError
-from betahat.table.layout.grid import Row
+from betahat.table.layout.grid import CellRow
 from betahat.table.values.cells import EXACT
 from betahat.table.values.numbers import is_number
 
@@ -104,7 +104,7 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def parse(text: str, separator: str, first_line: int = 1) -> list[Row]:
+def parse(text: str, separator: str, first_line: int = 1) -> list[CellRow]:
     """The rows that are not blank, each with the line on which it starts."""
     lines = split_lines(mark_quoted_na(text).replace("\r\r\n", "\n").replace("\0", ""))
     if separator == SPACES:
@@ -125,7 +125,7 @@ def parse(text: str, separator: str, first_line: int = 1) -> list[Row]:
                 if swallows_rows(span, separator):
                     raise _stray_quotes(first_line + start, first_line + reader.line_num - 1)
             if any(cells) and "".join(cells).strip():
-                rows.append(Row(first_line + start, cells, reader.line_num - start - 1))
+                rows.append(CellRow(first_line + start, cells, reader.line_num - start - 1))
             start = reader.line_num
     except csv.Error as error:
         raise ReadError(
@@ -188,7 +188,7 @@ class Width:
     named: int  # as many as the header has
     usual: int  # more where every row ends in a separator
 
-    def check(self, rows: Iterable[Row], last: int | None) -> None:
+    def check(self, rows: Iterable[CellRow], last: int | None) -> None:
         for row in rows:
             found = len(row.cells)
             if found < self.least or found > max(self.named, self.usual):
@@ -196,7 +196,7 @@ class Width:
             if found > self.named and "".join(row.cells[self.named :]).strip():
                 raise self._refusal(row, False)
 
-    def _refusal(self, row: Row, is_last: bool) -> ReadError:
+    def _refusal(self, row: CellRow, is_last: bool) -> ReadError:
         cause = msg_n(
             "Row {row} has {count} field, where the header has {expected}.",
             "Row {row} has {count} fields, where the header has {expected}.",

@@ -8,17 +8,17 @@ import polars as pl
 
 from betahat.table.base import Batch, Column, ReadOptions, Source
 from betahat.table.formats.delimited import records
-from betahat.table.formats.delimited.chunks import CHUNK_BYTES, Stretch
+from betahat.table.formats.delimited.chunks import CHUNK_BYTES, ByteRange
 from betahat.table.formats.scanning import count
 from betahat.table.formats.sheet import unnamed_first
 from betahat.table.formats.text_file import TextFile
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.footer import PROBED_COLUMNS, TAIL_ROWS, find_footer
-from betahat.table.layout.grid import Grid, Row
+from betahat.table.layout.grid import CellGrid, CellRow
 from betahat.table.layout.header import Header
 from betahat.table.layout.subtotals import Subtotals, left_out
 from betahat.table.reader import Blocks, Reader
-from betahat.table.values.cells import Block, Cells, as_frame, as_series
+from betahat.table.values.cells import Cells, RawBatch, as_frame, as_series
 from betahat.table.values.conventions import Convention
 from betahat.table.values.guessing import Numeric
 from betahat.table.values.numbers import all_simple
@@ -37,13 +37,13 @@ class StreamedTable(Reader):
         self,
         file: TextFile,
         head: bytes,
-        body: Sequence[Row],
+        body: Sequence[CellRow],
         header: Header,
         width: records.Width,
         source: Source,
         options: ReadOptions,
     ) -> None:
-        grid = Grid.of(body, width.named)
+        grid = CellGrid.of(body, width.named)
         columns = Columns.of(grid.filled(), header.cells)
         beside = columns.usable_beside(header.cells, np.ones(width.named, bool))
         used = sorted(columns.own + beside)
@@ -61,13 +61,13 @@ class StreamedTable(Reader):
         start = sum(len(text) + 1 for text in head.split(b"\n")[: line - 1])
         end, na = file.plain().stat().st_size, "NA" not in options.not_missing
         end = end if options.last_row is None else file.end_of_line(options.last_row)
-        self._stretch = Stretch(file, source.separator, width, positions, start, end, line, na)
+        self._stretch = ByteRange(file, source.separator, width, positions, start, end, line, na)
         self._hint = len(body) * (end - start) // max(1, len(head) - start)
         self._cut_footer(columns.own[:PROBED_COLUMNS])
         if options.totals == "drop":
             self._search_all()
 
-    def _tail(self) -> tuple[list[Row], list[int]]:
+    def _tail(self) -> tuple[list[CellRow], list[int]]:
         """Return the last rows, numbered by line from 0, and the offset of each line."""
         whole = self._stretch
         with whole.file.stamp.unchanged(), whole.file.plain().open("rb") as file:
@@ -77,7 +77,7 @@ class StreamedTable(Reader):
         starts = [offset]
         for line in lines:
             starts.append(min(starts[-1] + len(line) + 1, whole.end))
-        tail: list[Row] = []
+        tail: list[CellRow] = []
         for index in reversed(range(len(lines))):
             if lines[index].count(b'"') % 2 or len(tail) == TAIL_ROWS:
                 break
@@ -90,9 +90,9 @@ class StreamedTable(Reader):
         head = self._head[: max(0, len(self._head) - TAIL_ROWS)].columns(positions)
         if not tail or not len(head):
             return
-        ending = Grid.of(tail, whole.width.named).columns(positions)
+        ending = CellGrid.of(tail, whole.width.named).columns(positions)
         following = ending.numbers - ending.numbers[0] + head.ends[-1] + 1
-        both = Grid(
+        both = CellGrid(
             pl.concat([head.frame, ending.frame]),
             np.r_[head.numbers, following],
             np.r_[head.ends, following],
@@ -118,13 +118,13 @@ class StreamedTable(Reader):
             for _ in self.blocks([], {}):
                 pass
 
-    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         searched = self._searched is not None and (
             self.options.totals == "drop" or self._searched >= numeric.keys()
         )
         return self._stretch(keys, numeric) if searched else self._searching(keys, numeric)
 
-    def _searching(self, keys: Sequence[str], numeric: Numeric) -> Iterator[Block]:
+    def _searching(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
         """Make a pass that also looks for subtotals, mostly in columns that it reads anyway."""
         positions = [self._stretch.positions[key] for key in self._own]
         watch = Subtotals(self._head.columns(positions), self.options)
@@ -140,14 +140,14 @@ class StreamedTable(Reader):
             if watch.watching:
                 cells = ([as_series(block.cells[key]) for key in k] for k in (naming, numbers))
                 watch.see(block.rows, *cells)
-            yield Block(block.rows, {key: block.cells[key] for key in keys})
+            yield RawBatch(block.rows, {key: block.cells[key] for key in keys})
         if skipped := watch.rows():
             self._stretch = replace(self._stretch, skipped=tuple(skipped))
             self._head = self._head[~np.isin(self._head.numbers, skipped)]
             self.notes.append(left_out(skipped))
         self._searched = {*(self._searched or ()), *numeric}
 
-    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[Block]:
+    def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[RawBatch]:
         block = self._stretch.spread(keys, numeric, rows / max(1, self._hint))
         return super().spread(keys, numeric, rows) if block is None else [block]
 

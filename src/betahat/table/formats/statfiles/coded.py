@@ -13,7 +13,7 @@ from betahat.table.base import Column, Reading, ReadOptions, Source
 from betahat.table.formats.statfiles.value_labels import codes_labelled, with_label_findings
 from betahat.table.in_memory import FrameTable
 from betahat.table.names import fold
-from betahat.table.values.codebook import Code, Codebook, Definition
+from betahat.table.values.codebook import Codebook, Definition, StoredCode
 from betahat.table.values.conversion import code_values
 from betahat.table.values.kinds import level_order, stored_column
 from betahat.table.values.numbers import is_number
@@ -125,7 +125,7 @@ def _variable(
     return codes, Column(name, "number", label, value_labels=pairs, categorical=categorical)
 
 
-def _distinct(labels: Mapping[Code, str]) -> dict[Code, str]:
+def _distinct(labels: Mapping[StoredCode, str]) -> dict[StoredCode, str]:
     """Sort the labels by code, and add the code to any that is blank or repeated."""
     uses = Counter(labels.values())
     return {
@@ -134,5 +134,5 @@ def _distinct(labels: Mapping[Code, str]) -> dict[Code, str]:
     }
 
 
-def _code(code: Code) -> str:
+def _code(code: StoredCode) -> str:
     return code if isinstance(code, str) else f"{code:.12g}"

@@ -16,7 +16,7 @@ from betahat.table.reader import Reader
 from betahat.table.values.conversion import code_values
 from betahat.table.values.numbers import is_number
 
-Code = TypeVar("Code")
+LabelledCode = TypeVar("LabelledCode")
 
 # In lower case, without accents or apostrophes.
 _NO_ANSWER = re.compile(
@@ -41,7 +41,9 @@ _NO_ANSWER = re.compile(
 _ABBREVIATIONS = {"dk", "na", "ns", "nc", "np", "dk na", "ns nc", "nsnc"}
 
 
-def codes_labelled(labels: Mapping[Code, str], names: Collection[str]) -> list[Code]:
+def codes_labelled(
+    labels: Mapping[LabelledCode, str], names: Collection[str]
+) -> list[LabelledCode]:
     """Return the codes whose label is among the names. A number always means itself."""
     wanted = {fold(name) for name in names if not is_number(name)}
     return [code for code, label in labels.items() if fold(label) in wanted]

@@ -4,7 +4,7 @@ import re
 import zipfile
 from xml.parsers import expat
 
-from betahat.table.formats.workbooks.sheets import FORMATTED_CELLS, Area, Records, pieces
+from betahat.table.formats.workbooks.sheets import FORMATTED_CELLS, CellRange, SheetRecords, pieces
 
 _CELLS = ("table:table-cell", "table:covered-table-cell")
 _PLAIN_ROW = re.compile(rb'<table:table-row( table:style-name="[^"]*")?>')
@@ -12,23 +12,23 @@ _CELL_BYTES = 200  # about what a cell takes while it is read
 _COLUMNS, _ROWS = "table:number-columns-repeated", "table:number-rows-repeated"
 
 
-def ods_records(archive: zipfile.ZipFile) -> dict[str, Records]:
+def ods_records(archive: zipfile.ZipFile) -> dict[str, SheetRecords]:
     """Return the records of each sheet, by its name."""
-    scan = _Scan()
+    scan = _OdsScan()
     for row in pieces(archive.read("content.xml"), b"</table:table-row>"):
         if not scan.count_plain(row):
             scan.parser.Parse(row)
     return scan.sheets
 
 
-class _Scan:
+class _OdsScan:
     """One pass over the elements, in which one row or cell may stand for many equal ones."""
 
     def __init__(self) -> None:
-        self.sheets: dict[str, Records] = {}
+        self.sheets: dict[str, SheetRecords] = {}
         self.parser = expat.ParserCreate()
         self.parser.StartElementHandler = self._start
-        self._records = Records()
+        self._records = SheetRecords()
         self._top, self._bottom, self._column = 0, 0, 0
         self._copies = 0  # of the cell that is being read
 
@@ -62,7 +62,7 @@ class _Scan:
         elif tag == "text:s":
             self._records.repeated_bytes += self._copies * int(attributes.get("text:c", 1))
         elif tag == "table:table":
-            self._records = self.sheets[attributes["table:name"]] = Records()
+            self._records = self.sheets[attributes["table:name"]] = SheetRecords()
             self._top, self._bottom, self._column = 0, 0, 0
 
     def _see_cell(self, attributes: dict[str, str]) -> None:
@@ -81,7 +81,7 @@ class _Scan:
         ):
             bottom = self._top + int(attributes.get("table:number-rows-spanned", 1)) - 1
             right = left + int(attributes.get("table:number-columns-spanned", 1)) - 1
-            records.merged.append(Area(self._top, bottom, left, right))
+            records.merged.append(CellRange(self._top, bottom, left, right))
         if kind == "string" and self._copies > 1:
             self._see_repeated_text(attributes.get("office:string-value", ""))
             self.parser.CharacterDataHandler = self._see_repeated_text

@@ -12,8 +12,8 @@ from betahat.table import remarks
 from betahat.table.base import Column, ReadOptions, Source
 from betahat.table.formats.sheet import SheetTable
 from betahat.table.formats.text_file import read_whole
-from betahat.table.formats.workbooks.sheets import Book, Records, unmerged, within
-from betahat.table.layout.grid import Grid, transposed
+from betahat.table.formats.workbooks.sheets import Book, SheetRecords, unmerged, within
+from betahat.table.layout.grid import CellGrid, transposed
 from betahat.table.layout.header import find_header, top_rows
 from betahat.table.names import fold
 from betahat.table.reader import Reader
@@ -33,9 +33,9 @@ def open_workbook(stamp: Stamp, source: Source, options: ReadOptions) -> Reader:
         grid = grid[grid.numbers <= max(options.last_row, grid.numbers[0])]
     if options.transpose:
         rows = transposed(grid.rows(), options.header_row or 0)
-        grid = Grid.of(rows, len(rows[0].cells))
+        grid = CellGrid.of(rows, len(rows[0].cells))
         options = replace(options, header_row=rows[0].number, last_row=None)
-        records = Records(hidden_rows=[(a + 1, b + 1) for a, b in records.hidden_columns])
+        records = SheetRecords(hidden_rows=[(a + 1, b + 1) for a, b in records.hidden_columns])
     top = grid[: top_rows(options)]
     joined = within(top.numbers, ((area.top + 1, area.bottom) for area in records.merged))
     header = find_header(top.rows(), options, set(top.numbers[joined].tolist()))
@@ -81,7 +81,9 @@ def _refusing_damage(name: str) -> Iterator[None]:
         raise remarks.unreadable(name, error) from error
 
 
-def _chosen_sheet(book: Book, source: Source, options: ReadOptions) -> tuple[str, Grid, Records]:
+def _chosen_sheet(
+    book: Book, source: Source, options: ReadOptions
+) -> tuple[str, CellGrid, SheetRecords]:
     """Return the sheet asked for, or else the first visible one that holds a table."""
     names = [name for name, visible in book.visible.items() if visible]
     if options.sheet is not None:
@@ -121,7 +123,7 @@ class _WorkbookTable(SheetTable):
 
     plain_points = False
 
-    def take_records(self, records: Records) -> None:
+    def take_records(self, records: SheetRecords) -> None:
         places = self.positions
         self.formatted = {key: records.unit_of(position) for key, position in places.items()}
         unseen = within(np.array(list(places.values()), np.intp), records.hidden_columns)

@@ -16,7 +16,7 @@ from betahat.language import msg
 from betahat.problems import ReadError
 from betahat.table import limits
 from betahat.table.layout.columns import column_letters
-from betahat.table.layout.grid import Grid, rows_with
+from betahat.table.layout.grid import CellGrid, rows_with
 from betahat.table.values.cells import EXACT, as_text
 from betahat.table.values.conventions import FRACTION
 from betahat.table.values.times import written_duration
@@ -25,7 +25,7 @@ FORMATTED_CELLS = 20_000  # from the top, whose formats stand for those of their
 _LITERAL = re.compile(r'"[^"]*"|\\.|[_*].|\[(?![hms]+\])[^\]]*\]', re.IGNORECASE)
 
 
-class Area(NamedTuple):
+class CellRange(NamedTuple):
     """A range of cells. Rows are numbered as the user sees them, and columns from 0."""
 
     top: int
@@ -35,10 +35,10 @@ class Area(NamedTuple):
 
 
 @dataclass
-class Records:
+class SheetRecords:
     """What a workbook records about a sheet, apart from its values."""
 
-    merged: list[Area] = field(default_factory=list)
+    merged: list[CellRange] = field(default_factory=list)
     hidden_rows: list[tuple[int, int]] = field(default_factory=list)  # the first and the last
     hidden_columns: list[tuple[int, int]] = field(default_factory=list)
     formats: dict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -96,7 +96,7 @@ class Book(Protocol):
 
     visible: dict[str, bool]  # for each sheet by name, in their order
 
-    def sheet(self, name: str) -> tuple[Grid, Records]: ...
+    def sheet(self, name: str) -> tuple[CellGrid, SheetRecords]: ...
 
 
 def pieces(xml: bytes, end: bytes) -> Iterator[bytes]:
@@ -125,7 +125,9 @@ def within(places: Ints, spans: Iterable[tuple[int, int]]) -> Mask:
     return np.cumsum(edges)[:-1] > 0
 
 
-def grid_of(rows: Iterable[tuple[int, Sequence[object]]], left: int, records: Records) -> Grid:
+def grid_of(
+    rows: Iterable[tuple[int, Sequence[object]]], left: int, records: SheetRecords
+) -> CellGrid:
     """Make a grid of numbered rows of values, all equally long, that start in the column `left`.
 
     The workbook's own numbers are written in full, and marked as such.
@@ -147,7 +149,7 @@ def grid_of(rows: Iterable[tuple[int, Sequence[object]]], left: int, records: Re
         columns[str(position)] = cells[part]
         if re.fullmatch("0{2,30}", number_format):
             columns[str(position)] = _as_codes(cells[part], floats[part], len(number_format))
-    grid = Grid(pl.DataFrame(columns), numbers, numbers)
+    grid = CellGrid(pl.DataFrame(columns), numbers, numbers)
     spaces = any(text and text.isspace() for text in texts) or "" in values
     return grid[rows_with(grid.filled())] if spaces else grid
 
@@ -174,7 +176,7 @@ def _written(value: object, clock: bool) -> str | None:
     return str(value).removesuffix(" 00:00:00")
 
 
-def unmerged(body: Grid, merged: Iterable[Area]) -> Grid:
+def unmerged(body: CellGrid, merged: Iterable[CellRange]) -> CellGrid:
     """Give a merged cell's value to each row that it covers. Only a number also spreads sideways.
 
     A row that has nothing of its own is not in the grid, and so never becomes a copy of another.
@@ -194,4 +196,4 @@ def unmerged(body: Grid, merged: Iterable[Area]) -> Grid:
         rows = [row for top, below, _ in fills for row in range(top, below)]
         values = [value for top, below, value in fills for _ in range(top, below)]
         columns[position] = columns[position].clone().scatter(rows, values)
-    return Grid(pl.DataFrame(columns), body.numbers, body.ends) if sources else body
+    return CellGrid(pl.DataFrame(columns), body.numbers, body.ends) if sources else body

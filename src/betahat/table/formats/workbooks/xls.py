@@ -12,13 +12,13 @@ from betahat.table import remarks
 from betahat.table.formats.text_file import not_a_table
 from betahat.table.formats.workbooks.sheets import (
     FORMATTED_CELLS,
-    Area,
-    Records,
+    CellRange,
+    SheetRecords,
     grid_of,
     is_clock,
     plain_format,
 )
-from betahat.table.layout.grid import Grid
+from betahat.table.layout.grid import CellGrid
 
 _NO_VALUE = (xlrd.XL_CELL_EMPTY, xlrd.XL_CELL_BLANK)
 
@@ -48,9 +48,9 @@ class XlsBook:
         )
         self.visible = {sheet.name: not sheet.visibility for sheet in self._book.sheets()}
 
-    def sheet(self, name: str) -> tuple[Grid, Records]:
-        sheet, records = self._book.sheet_by_name(name), Records()
-        records.merged = [Area(t + 1, b, left, r - 1) for t, b, left, r in sheet.merged_cells]
+    def sheet(self, name: str) -> tuple[CellGrid, SheetRecords]:
+        sheet, records = self._book.sheet_by_name(name), SheetRecords()
+        records.merged = [CellRange(t + 1, b, left, r - 1) for t, b, left, r in sheet.merged_cells]
         records.hidden_rows = [(n + 1, n + 1) for n, row in sheet.rowinfo_map.items() if row.hidden]
         records.hidden_columns = [
             (n, n) for n, column in sheet.colinfo_map.items() if column.hidden
@@ -61,7 +61,7 @@ class XlsBook:
         padded = ((number, row + [None] * (width - len(row))) for number, row in rows.items())
         return grid_of(padded, 0, records), records
 
-    def _rows(self, sheet: Any, records: Records) -> Iterator[tuple[int, list[object]]]:
+    def _rows(self, sheet: Any, records: SheetRecords) -> Iterator[tuple[int, list[object]]]:
         for index in range(sheet.nrows):
             kinds, row = sheet.row_types(index), sheet.row_values(index)
             sampled = records.stored < FORMATTED_CELLS

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from betahat.lazy import cached_property
-from betahat.table.formats.workbooks.sheets import FORMATTED_CELLS, Area, Records, pieces
+from betahat.table.formats.workbooks.sheets import FORMATTED_CELLS, CellRange, SheetRecords, pieces
 
 # Of the formats that the standard numbers, only percentages and clocks matter here.
 _BUILT_IN = {"9": "0%", "10": "0%"} | dict.fromkeys(("18", "19", "20", "21", "45", "47"), "h:mm")
@@ -65,24 +65,24 @@ class XlsxRecords:
         lengths = enumerate(sum(map(len, text.itertext())) for text in texts)
         return {number: length for number, length in lengths if length > _LONG_TEXT}
 
-    def of(self, sheet: str) -> Records:
+    def of(self, sheet: str) -> SheetRecords:
         xml = self._open(self._paths[sheet]).read()
-        records = _Scan(self._formats).run(xml)
+        records = _XlsxScan(self._formats).run(xml)
         if self._long_texts:
             numbers = _SHARED_TEXT.findall(xml)
             records.repeated_bytes = sum(self._long_texts.get(int(n), 0) for n in numbers)
         return records
 
 
-class _Scan:
+class _XlsxScan:
     """One pass over a sheet's elements, which keeps none of them."""
 
     def __init__(self, formats: dict[str, str]) -> None:
-        self._formats, self._records = formats, Records()
+        self._formats, self._records = formats, SheetRecords()
         self._row, self._column, self._last = 0, -1, -1
         self._cell: dict[str, str] = {}
 
-    def run(self, xml: bytes) -> Records:
+    def run(self, xml: bytes) -> SheetRecords:
         parser = expat.ParserCreate()
         parser.StartElementHandler = self._start
         for row in pieces(xml, b"</row>"):
@@ -117,7 +117,7 @@ class _Scan:
         elif tag == "mergeCell":
             corners = re.findall("([A-Z]+)[$]?([0-9]+)", attributes["ref"].upper())
             (left, top), (right, bottom) = corners[0], corners[-1]
-            area = Area(int(top), int(bottom), _column_of(left), _column_of(right))
+            area = CellRange(int(top), int(bottom), _column_of(left), _column_of(right))
             self._records.merged.append(area)
         elif ":" in tag:
             self._start(tag.partition(":")[2], attributes)

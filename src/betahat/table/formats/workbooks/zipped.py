@@ -12,9 +12,9 @@ import python_calamine as calamine
 from betahat.table import limits
 from betahat.table.formats.text_file import not_a_table
 from betahat.table.formats.workbooks.ods import ods_records
-from betahat.table.formats.workbooks.sheets import Area, Records, grid_of
+from betahat.table.formats.workbooks.sheets import CellRange, SheetRecords, grid_of
 from betahat.table.formats.workbooks.xlsx import XlsxRecords
-from betahat.table.layout.grid import Grid
+from betahat.table.layout.grid import CellGrid
 
 _ODS = b"application/vnd.oasis.opendocument.spreadsheet"
 _ISO_DURATION = re.compile(r"(-?)PT([0-9]{1,9})H([0-9]{1,2})M([0-9]{1,2}(?:\.[0-9]+)?)S")
@@ -34,7 +34,7 @@ class ZippedBook:
         if sum(member.file_size for member in archive.infolist()) > most:
             raise limits.unpacks_too_far(name, most)
 
-        self._records: Callable[[str], Records] | None = None  # none are read from xlsb
+        self._records: Callable[[str], SheetRecords] | None = None  # none are read from xlsb
         if self._is_ods:
             every = ods_records(archive)
             for sheet, records in every.items():  # since calamine opens them all at once
@@ -49,14 +49,14 @@ class ZippedBook:
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
         }
 
-    def sheet(self, name: str) -> tuple[Grid, Records]:
-        records = self._records(name) if self._records else Records()
+    def sheet(self, name: str) -> tuple[CellGrid, SheetRecords]:
+        records = self._records(name) if self._records else SheetRecords()
         records.check_size(name, self._name, self._size)
         is_xlsb = self._records is None
         sheet = self._book.get_sheet_by_name(name, load_merged_cells=is_xlsb)
         if is_xlsb:
             for (top, left), (bottom, right) in sheet.merged_cell_ranges:
-                records.merged.append(Area(top + 1, bottom + 1, left, right))
+                records.merged.append(CellRange(top + 1, bottom + 1, left, right))
         top, left = sheet.start or (0, 0)
         rows: list[list[object]] = sheet.to_python(preserve_errors=True, empty_as_none=True)  # type: ignore[assignment]
         if self._is_ods or calamine.CellError in set(map(type, chain.from_iterable(rows))):
