@@ -15,7 +15,7 @@ from betahat.model.standardised import betas, variance_inflation
 
 @dataclass(frozen=True, eq=False)
 class Bivariate:
-    """Of a model's columns but the constant, and then its response."""
+    """Statistics of the model's columns, except the constant, and then of its response."""
 
     means: Floats
     deviations: Floats  # precision weights count at their own size, as in SPSS
@@ -31,7 +31,7 @@ class Bivariate:
 
     @staticmethod
     def pairwise(columns: Floats, frequency: Floats, precision: Floats) -> "Bivariate":
-        """Each figure from all the rows that have what it needs; `columns` has NaN for gaps."""
+        """Compute each figure by pairwise deletion; `columns` has NaN for missing values."""
         known, weights = 1.0 * ~np.isnan(columns), frequency * precision
         means = available_means(columns, weights)
         with np.errstate(all="ignore"):
@@ -48,7 +48,7 @@ class Bivariate:
 
     @property
     def p_values(self) -> Floats:
-        """One-tailed."""
+        """The correlations' one-tailed p-values."""
         r, df = np.abs(self.correlations), self.counts - 2
         with np.errstate(all="ignore"):
             tails = special.stdtr(df, -r * np.sqrt(df / ((1 - r) * (1 + r))))
@@ -80,7 +80,7 @@ def available_means(columns: Floats, weights: Floats) -> Floats:
 
 
 def spss_betas(fit: Fit) -> Floats:
-    """Through the origin, SPSS standardises by lengths from zero."""
+    """Return SPSS's betas, which through the origin are scaled by lengths from zero."""
     if fit.from_mean:
         return betas(fit)
     lengths = wide.norm(fit.solution.root, axis=0)

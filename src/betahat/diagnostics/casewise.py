@@ -95,7 +95,7 @@ SINGLE = tuple(MEASURES)[:16]
 
 
 class MeasureSummary(NamedTuple):
-    """Of the values that are defined."""
+    """A summary of one measure, over the cases where it is defined."""
 
     n: float = 0
     least: float = math.nan
@@ -142,7 +142,7 @@ class Listing(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ListedCases:
-    """Cases in the order of their rows."""
+    """The cases that a `Listing` picks, in row order."""
 
     listing: Listing
     count: int  # beyond the cutoff, whether kept or not
@@ -197,7 +197,7 @@ def casewise(fitted: FitWithRows, listings: Sequence[Listing] = (Listing(),)) ->
 
 
 def durbin_watson(fitted: FitWithRows) -> float:
-    """In the order of the rows, whether or not the fit was made from just those rows."""
+    """Return the statistic in row order, even if the fit was not made from just these rows."""
     fit = fitted.fit
 
     def work(piece: Residuals) -> SerialSums:

@@ -65,7 +65,7 @@ def diagnose(fitted: FitWithRows) -> Diagnosis:
         evidence.pattern.shape.test,
         Statistic() if judge.tied else judge.distribution.test(serial.durbin_watson),
         Statistic() if judge.tied else breusch_godfrey(fit, serial),
-        reset(judge.trial, probes),
+        reset(judge.augmented, probes),
     )
     return Diagnosis(
         fitted,

@@ -31,7 +31,7 @@ class Inflation(NamedTuple):
 
 
 def gvif(fit: Fit) -> list[Inflation]:
-    """For each term that can be estimated; none in a model without an intercept."""
+    """Return each estimable term's GVIF, or none in a model without an intercept."""
     terms = fit.design.terms
     found = term_inflation(fit.solution, terms, [t.coefficients for t in terms])
     return found if fit.design.intercept else []
@@ -40,7 +40,7 @@ def gvif(fit: Fit) -> list[Inflation]:
 def term_inflation(
     solution: Solution, terms: Sequence[CodedTerm], places: Sequence[range]
 ) -> list[Inflation]:
-    """`solution` has the constant first, and each term's columns at its `places`."""
+    """Return GVIFs from a solution with the constant first and each term at its `places`."""
     root, basis, found = solution.root[1:], solution.basis, []
     for term, place in zip(terms, places, strict=True):
         kept = [j for j in place if not solution.aliased[j]]
@@ -71,7 +71,7 @@ class Conditioning(NamedTuple):
 
 
 def conditioning(fit: Fit, *, centred: bool = True) -> Conditioning:
-    """Uncentred, the constant is a column too, as in SPSS. Centring needs an intercept."""
+    """Return Belsley's table. Uncentred, it has the constant, as in SPSS; centring needs one."""
     kept, root = _unit_root(fit, centred)
     _, singular, axes = np.linalg.svd(root)
     with np.errstate(all="ignore"):
@@ -81,7 +81,7 @@ def conditioning(fit: Fit, *, centred: bool = True) -> Conditioning:
 
 
 def condition_indices(fit: Fit) -> Floats:
-    """The centred indices alone, which is quicker."""
+    """Return only the centred condition indices, which is quicker than `conditioning`."""
     singular = np.linalg.svd(_unit_root(fit, centred=True)[1], compute_uv=False)
     with np.errstate(all="ignore"):
         return np.asarray(singular.max(initial=0) / singular)
@@ -94,13 +94,13 @@ def _unit_root(fit: Fit, centred: bool) -> tuple[Ints, Floats]:
 
 
 def correlations(fit: Fit) -> Floats:
-    """Between the coefficients' columns and then the response; NaN for the intercept."""
+    """Correlate the coefficients' columns and then the response; the intercept gets NaN."""
     positions = fit.design.positions
     return fit.sums.correlations()[np.ix_(positions, positions)]
 
 
 class Correlations(NamedTuple):
-    """Of each coefficient's column with the response."""
+    """The correlations of each coefficient's column with the response."""
 
     zero_order: Floats
     partial: Floats  # with the other columns taken out of both
@@ -108,7 +108,7 @@ class Correlations(NamedTuple):
 
 
 def response_correlations(fit: Fit) -> Correlations:
-    """Measured from zero in a model through the origin, as SPSS does."""
+    """Correlate each column with the response; through the origin, from zero, as SPSS does."""
     solution = fit.solution
     with np.errstate(all="ignore"):
         if fit.from_mean and not fit.design.intercept:
@@ -125,14 +125,14 @@ def response_correlations(fit: Fit) -> Correlations:
 
 
 class Descriptives(NamedTuple):
-    """Of the coefficients' columns and then the response."""
+    """Means and standard deviations of the coefficients' columns and then the response."""
 
     means: Floats
     deviations: Floats
 
 
 def descriptives(fit: Fit) -> Descriptives:
-    """Precision weights count as if scaled to add up to n."""
+    """Describe the columns, with precision weights scaled to add up to n."""
     means, spreads = fit.sums.moments
     positions = fit.design.positions
     divisor = math.sqrt(fit.sums.weight * (fit.n - 1) / fit.n)

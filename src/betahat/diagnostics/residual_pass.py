@@ -8,9 +8,9 @@ from betahat.arrays import Floats, Ints
 from betahat.diagnostics.checks.heteroscedasticity import SizeSums, SquareSums
 from betahat.diagnostics.checks.normality import ResidualShape
 from betahat.diagnostics.checks.serial_correlation import SerialSums
-from betahat.diagnostics.residuals.augmented_fit import AugmentedFit, BendSums
+from betahat.diagnostics.residuals.augmented_fit import AugmentedFit, CurvatureSums
 from betahat.diagnostics.residuals.extremes import Extremes, taken
-from betahat.diagnostics.residuals.probes import Probes, bends_of
+from betahat.diagnostics.residuals.probes import Probes, curvature_of
 from betahat.model.fit import Fit
 from betahat.model.influence import Influence
 from betahat.passes.residuals import Residuals, over_residuals
@@ -20,7 +20,7 @@ from betahat.passes.sample import Sample
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """What a curve or a wild row could distort, and so may be measured again without them."""
+    """Sums that a curve or an outlier could distort, and that may be taken again without it."""
 
     sizes: SizeSums
     shape: ResidualShape
@@ -49,7 +49,7 @@ class Pattern:
 @dataclass(frozen=True, eq=False)
 class ResidualSums:
     pattern: Pattern
-    bends: BendSums
+    curvature: CurvatureSums
     squares: SquareSums
     extremes: Extremes
     press_shares: float
@@ -58,7 +58,7 @@ class ResidualSums:
     def merge(self, later: "ResidualSums") -> "ResidualSums":
         return ResidualSums(
             self.pattern.merge(later.pattern),
-            self.bends.merge(later.bends),
+            self.curvature.merge(later.curvature),
             self.squares.merge(later.squares),
             self.extremes.merge(later.extremes),
             self.press_shares + later.press_shares,
@@ -74,7 +74,7 @@ def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Residu
         lowest[-1] = piece.y.min()
         return ResidualSums(
             Pattern.of(fit, piece, z, influence.scaled, time),
-            BendSums.of(piece, bends_of(fit, probes, piece, z)),
+            CurvatureSums.of(piece, curvature_of(fit, probes, piece, z)),
             SquareSums.of(piece, influence.scaled),
             Extremes.of(influence),
             influence.press_share,
@@ -84,10 +84,15 @@ def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Residu
     return over_residuals(sample, fit.solution, work, ResidualSums.merge)
 
 
-def gather_mended(
-    fit: Fit, sample: Sample, probes: Probes, time: str | None, mended: AugmentedFit, left_out: Ints
+def gather_adjusted(
+    fit: Fit,
+    sample: Sample,
+    probes: Probes,
+    time: str | None,
+    adjusted: AugmentedFit,
+    left_out: Ints,
 ) -> Pattern | None:
-    """The pattern in the residuals of a model with some bends more and some rows less."""
+    """Gather the pattern again, with curvature terms added and some rows left out."""
 
     def work(piece: Residuals) -> Pattern | None:
         keep = ~np.isin(piece.batch.row_numbers, left_out)
@@ -95,7 +100,7 @@ def gather_mended(
             return None
         piece = piece if keep.all() else taken(piece, np.flatnonzero(keep), columns=True)
         z = probes.standardised(piece)
-        scaled = mended.residuals(piece, bends_of(fit, probes, piece, z))
+        scaled = adjusted.residuals(piece, curvature_of(fit, probes, piece, z))
         scaled = scaled if piece.precision is None else scaled * np.sqrt(piece.precision)
         return Pattern.of(fit, piece, z, scaled, time)
 

@@ -11,7 +11,7 @@ from betahat.table.base import Column, Labels, Values
 
 
 def row_ids(fitted: FitWithRows, rows: Iterable[int]) -> dict[int, Text]:
-    """For those of the rows that have one. Only that column is read, and only as far as needed."""
+    """Return the ids that these rows have, reading only that column and only as far as needed."""
     table, wanted = fitted.sample.table, np.array(sorted(set(rows)), np.intp)
     name = table.row_names if fitted.settings.id is None else fitted.settings.id
     found: dict[int, Text] = {}
@@ -30,7 +30,7 @@ def row_ids(fitted: FitWithRows, rows: Iterable[int]) -> dict[int, Text]:
 
 
 def row_names(fitted: FitWithRows, rows: Iterable[int]) -> dict[int, Text]:
-    """As a sentence names them: "row 7", or "minister (row 7)"."""
+    """Name the rows as a sentence does: "row 7", or "minister (row 7)"."""
     rows = list(rows)
     ids = row_ids(fitted, rows)
     return {

@@ -9,7 +9,7 @@ from betahat.arrays import Floats
 
 
 class Statistic(NamedTuple):
-    """NaN where the test is undefined."""
+    """A test's statistic and p-value, which are NaN where it is undefined."""
 
     statistic: float = math.nan
     p_value: float = math.nan

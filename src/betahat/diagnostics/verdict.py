@@ -1,6 +1,6 @@
 """From evidence to findings: each fault is named once, and not again by its side effects.
 
-A curve or a wild row distorts every other check. Where there is one, the residuals are gone over
+A curve or an outlier distorts every other check. Where there is one, the residuals are gone over
 again as they would be without it, and the spread, shape and serial correlation are judged there.
 """
 
@@ -19,10 +19,10 @@ from betahat.diagnostics.checks import (
 )
 from betahat.diagnostics.checks.durbin_watson import DurbinWatson
 from betahat.diagnostics.checks.small_sample_variance import SmallSampleTrend, small_sample_trend
-from betahat.diagnostics.residual_pass import Pattern, ResidualSums, gather_mended
+from betahat.diagnostics.residual_pass import Pattern, ResidualSums, gather_adjusted
 from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.few_rows import FewRows, few_rows
-from betahat.diagnostics.residuals.probes import Probes, bends_of
+from betahat.diagnostics.residuals.probes import Probes, curvature_of
 from betahat.diagnostics.row_names import row_names
 from betahat.lazy import cached_property
 from betahat.model.distributions import t_p_value
@@ -31,15 +31,17 @@ from betahat.model.fitting import FitWithRows
 from betahat.passes.sample import Sample
 from betahat.problems import Finding
 
-# Setting aside the wildest rows weakens a real fan or skew too, so a hint in the rest will do.
+# Setting aside outliers weakens real heteroscedasticity or skew too, so a hint in the rest will do.
 _HINT_OF_TREND, _HINT_OF_SKEW = 0.3, 0.2
-_TREND_INFLATION = 3  # about how far a fan can overstate the F of a curve
+_TREND_INFLATION = 3  # about how far heteroscedasticity can overstate the F of a curve
 _CURVE_UNDER_TREND, _SKEW_UNDER_TREND = 0.001, 0.1
 _LEAST_DF = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Judge:
+    """Weighs the checks against one another, to decide which faults to report."""
+
     fitted: FitWithRows
     sample: Sample  # in time order, if there is one
     probes: Probes
@@ -51,10 +53,10 @@ class Judge:
         return self.fitted.fit
 
     @cached_property
-    def trial(self) -> AugmentedFit:
+    def augmented(self) -> AugmentedFit:
         rows = self.evidence.extremes.rows
-        bends = bends_of(self.fit, self.probes, rows, self.probes.standardised(rows))
-        return AugmentedFit.of(self.evidence.bends, self.fit.df_resid, rows, bends)
+        terms = curvature_of(self.fit, self.probes, rows, self.probes.standardised(rows))
+        return AugmentedFit.of(self.evidence.curvature, self.fit.df_resid, rows, terms)
 
     @cached_property
     def distribution(self) -> DurbinWatson:
@@ -66,40 +68,40 @@ class Judge:
 
     @cached_property
     def _curves(self) -> list[curvature.Curve]:
-        places = [row.place for row in self._suspects if row.wild or row.influential]
-        return curvature.find_curves(self.trial, self.probes, self.evidence.lowest > 0, places)
+        places = [row.place for row in self._suspects if row.serious_outlier or row.influential]
+        return curvature.find_curves(self.augmented, self.probes, self.evidence.lowest > 0, places)
 
     @cached_property
-    def _bent(self) -> AugmentedFit:
-        return self.trial.adding(
+    def _with_curves(self) -> AugmentedFit:
+        return self.augmented.adding(
             j for curve in self._curves if curve.matters for j in curve.columns
         )
 
     @property
-    def _is_bent(self) -> bool:
-        return self._bent.df < self.trial.df
+    def _is_curved(self) -> bool:
+        return self._with_curves.df < self.augmented.df
 
     @cached_property
     def _rows(self) -> list[unusual_rows.Unusual]:
-        if not self._is_bent:
+        if not self._is_curved:
             return self._suspects
-        return unusual_rows.beside_curves(self.fit, self._suspects, self._bent)
+        return unusual_rows.beside_curves(self.fit, self._suspects, self._with_curves)
 
     @cached_property
-    def _mended(self) -> Pattern | None:
-        """None where nothing would be left to judge."""
-        rows = [row for row in self._rows if row.wild or row.influential]
-        if not rows and not self._is_bent:
+    def _adjusted(self) -> Pattern | None:
+        """The pattern without the curves and unusual rows, or None if nothing is left to judge."""
+        rows = [row for row in self._rows if row.serious_outlier or row.influential]
+        if not rows and not self._is_curved:
             return self.evidence.pattern
-        trial = self._bent.without_rows(row.place for row in rows)
-        if trial.exact or trial.df < _LEAST_DF:
+        augmented = self._with_curves.without_rows(row.place for row in rows)
+        if augmented.exact or augmented.df < _LEAST_DF:
             return None
         left_out = np.array([row.row for row in rows], np.intp)
-        return gather_mended(self.fit, self.sample, self.probes, self.time, trial, left_out)
+        return gather_adjusted(self.fit, self.sample, self.probes, self.time, augmented, left_out)
 
     def _limit(self, false_alarms: float) -> float:
-        """A fitted curve is never quite the true one, and its error must not raise an alarm."""
-        return false_alarms / 10 if self._is_bent else false_alarms
+        """Tighten the limit after fitting a curve, whose own error must not raise an alarm."""
+        return false_alarms / 10 if self._is_curved else false_alarms
 
     @cached_property
     def _few(self) -> FewRows | None:
@@ -111,7 +113,7 @@ class Judge:
 
     @cached_property
     def _small_sample_trend(self) -> SmallSampleTrend | None:
-        """One that accounts for the residuals better than any other fault does."""
+        """The trend in the variance, if it explains the residuals better than other faults."""
         found = small_sample_trend(self.fit, self.probes, self._few) if self._few else None
         if found is None:
             return None
@@ -133,13 +135,13 @@ class Judge:
     def _variance_trend(self) -> heteroscedasticity.VarianceTrend | None:
         if self._small_sample_trend is not None:
             return self._small_sample_trend.trend
-        if self._mended is None:
+        if self._adjusted is None:
             return None
         seen, rest = (
             heteroscedasticity.strongest_trend(
                 self.fit, self.probes, pattern.sizes, self._correlation
             )
-            for pattern in (self.evidence.pattern, self._mended)
+            for pattern in (self.evidence.pattern, self._adjusted)
         )
         # The likelihood test has used up part of a small sample's false alarms.
         limit = (
@@ -147,13 +149,13 @@ class Judge:
         )
         if rest is None or rest.p_value < self._limit(limit):
             return rest
-        gross = self._is_bent or any(unusual_rows.is_gross(self.fit, row) for row in self._rows)
+        gross = self._is_curved or any(unusual_rows.is_gross(self.fit, row) for row in self._rows)
         supported = seen is not None and seen.p_value < limit
         return seen if supported and not gross and rest.p_value < _HINT_OF_TREND else None
 
     @cached_property
     def _rest_is_non_normal(self) -> bool:
-        rest = self._mended
+        rest = self._adjusted
         limit = self._limit(normality.FALSE_ALARMS)
         return (
             rest is not None and rest.shape.test.p_value < limit and normality.is_marked(rest.shape)
@@ -162,11 +164,11 @@ class Judge:
     @cached_property
     def _shape(self) -> normality.ResidualShape | None:
         seen = self.evidence.pattern.shape
-        if self._mended is None:
+        if self._adjusted is None:
             return None
-        rest = self._mended.shape
+        rest = self._adjusted.shape
         gross = any(abs(row.t) > unusual_rows.beyond_any_tail(self.fit) for row in self._rows)
-        if self._is_bent or gross:
+        if self._is_curved or gross:
             return rest if self._rest_is_non_normal else None
         leaning = normality.leans_the_same_way(rest, seen) and rest.test.p_value < _HINT_OF_SKEW
         skewed = (leaning and seen.is_clear) or self._skew_p_value < small_sample_skew.FALSE_ALARMS
@@ -180,10 +182,10 @@ class Judge:
 
     @cached_property
     def _serial(self) -> serial_correlation.SerialSums | None:
-        if self.time is None or self.tied or self._mended is None:
+        if self.time is None or self.tied or self._adjusted is None:
             return None
-        sums = self._mended.serial
-        # A curve fitted to a wandering error takes up some of it, so this limit is not lowered.
+        sums = self._adjusted.serial
+        # A curve fitted to autocorrelated errors absorbs some of that, so this limit stays.
         return (
             sums
             if serial_correlation.serial_p_value(self.distribution, sums)
@@ -196,7 +198,7 @@ class Judge:
         return 0 if self._serial is None else min(max(self._serial.correlation, 0), 0.95)
 
     def _real_curves(self) -> list[curvature.Curve]:
-        """Less those that a fan, a wandering error or a few clusters could have drawn by chance."""
+        """Keep the curves that unequal spread, autocorrelation or a few clusters cannot explain."""
         if (trend := self._small_sample_trend) is not None:
             return [c for c in self._curves if trend.curve_p_value(c.columns) < _CURVE_UNDER_TREND]
         inflation: float = (
@@ -209,28 +211,28 @@ class Judge:
         return [curve for curve in self._curves if inflation == 1 or curve.survives(inflation)]
 
     def _skew_comes_first(self, shape: normality.ResidualShape) -> bool:
-        """A fan gives long tails on both sides, so a clearer skew is a fault of its own."""
+        """Whether the skew is clearer than the unequal spread, which lengthens both tails."""
         if self._variance_trend is not None and self._skew_p_value < self._variance_trend.p_value:
             return True
         clearer = (
             self._variance_trend is not None and shape.test.p_value < self._variance_trend.p_value
         )
-        return clearer and self._mended is not None and normality.is_skewed(self._mended.shape)
+        return clearer and self._adjusted is not None and normality.is_skewed(self._adjusted.shape)
 
     def _stretch(self) -> float:
-        """Roughly how much farther than normal ones such errors reach."""
+        """Estimate how many times longer the errors' tails are than normal ones."""
         stretch = 1.0
         if self._variance_trend is not None and heteroscedasticity.trend_matters(
             self._variance_trend
         ):
             stretch += 3 * self._variance_trend.size
-        if self._mended is not None and self._rest_is_non_normal:
-            skew, kurtosis = self._mended.shape.moments
+        if self._adjusted is not None and self._rest_is_non_normal:
+            skew, kurtosis = self._adjusted.shape.moments
             stretch += max(abs(skew), kurtosis / 3)
         return stretch
 
     def findings(self) -> Iterator[Finding]:
-        """In the order in which a person should deal with them."""
+        """Yield the findings in the order in which to deal with them."""
         fit, extremes = self.fit, self.evidence.extremes
         positive, unequal = (
             bool(self.evidence.lowest[-1] > 0),

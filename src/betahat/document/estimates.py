@@ -14,7 +14,7 @@ _MOST_IN_EQUATION = 16
 
 
 def coefficient_names(fit: Fit) -> list[Text]:
-    """As a report shows them: by the variables' labels, where the data have any."""
+    """Return the coefficients' names for a report, with variable labels where there are any."""
     design = fit.design
     names: list[Text] = [msg("(Intercept)")] if design.intercept else []
     for term in design.terms:

@@ -29,7 +29,7 @@ Text = str | Message | Number
 
 
 def msg(template: str, /, **values: Any) -> Message:
-    """Values may be text, numbers (`{share:%}`, see `Number`), messages, or lists of those."""
+    """Make a message of text, numbers (`{share:%}`, see `Number`), messages, or lists of those."""
     return Message(template, values)
 
 
@@ -45,6 +45,8 @@ def msg_in(context: str, template: str, /, **values: Any) -> Message:
 
 @dataclass(frozen=True)
 class Voice:
+    """A language and a number of digits, in which messages and numbers are written."""
+
     lang: str = "en"
     digits: int = 3
 

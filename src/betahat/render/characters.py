@@ -94,7 +94,7 @@ def pad(text: str, width: int, align: str = "<") -> str:
 
 
 def wrap(text: str, width: int) -> list[str]:
-    """Lines of at most `width` cells. A number is never cut; a name is, if it must be."""
+    """Wrap text to `width` cells. A number is never cut; a name is, if it must be."""
     if cells(text) <= width:
         return [text]
     lines = [""]

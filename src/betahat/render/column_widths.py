@@ -27,7 +27,7 @@ class ColumnGroup:
 
 
 def fit(grid: SaidGrid, width: int, *, least_gap: int = 1) -> list[ColumnGroup]:
-    """The whole table if it can be made to fit, else parts that each repeat the stub."""
+    """Return the whole table if it can be made to fit, else parts that each repeat the stub."""
     for gap, text in ((2, ROOMY_TEXT), (least_gap, ROOMY_TEXT), (least_gap, NARROW_TEXT)):
         if (part := _squeezed(grid, width, gap, text)).width <= width:
             return [part]
@@ -45,7 +45,7 @@ def fit_on_paper(grid: SaidGrid, width: int) -> tuple[list[ColumnGroup], float]:
 
 
 def mark_width(column: TableColumn) -> int:
-    """Marks hang to the right of a column of numbers, so that the digits stay in line."""
+    """Return the room for marks, which hang right of numbers so that digits stay in line."""
     return max((cells(entry.mark) for entry in column.entries), default=0) * column.numeric
 
 

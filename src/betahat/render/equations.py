@@ -53,7 +53,7 @@ def is_prefix(before: m.Maths | None, item: m.Maths) -> bool:
 
 
 def core(maths: m.Maths) -> m.Maths:
-    """What is left without accents, scripts and notes."""
+    """Return the base without its accents, scripts and notes."""
     return core(maths.base) if isinstance(maths, m.Script | m.Accent | m.Under) else maths
 
 
@@ -86,7 +86,7 @@ def neighbours(items: Sequence[m.Maths]) -> list[tuple[m.Maths | None, m.Maths]]
 
 
 def break_lines(sizes: Sequence[float], ranks: Sequence[int | None], width: float) -> list[range]:
-    """Lines of items, each holding as many whole clauses, else terms, else factors as fit."""
+    """Break items into lines of as many whole clauses, else terms, else factors as fit."""
 
     def size(start: int, stop: int) -> float:
         return sum(sizes[start:stop]) + INDENT * (start > 0)

@@ -15,7 +15,7 @@ def runs(text: str, style: str) -> list[tuple[str, bool]]:
 
 
 def with_italics(text: str, style: str, escape: Callable[[str], str], template: str) -> str:
-    """`template` has %s where an italic piece goes."""
+    """Escape the text, and put each italic piece in place of the %s in `template`."""
     return "".join(
         template % piece if italic else escape(piece) for piece, italic in runs(text, style)
     )

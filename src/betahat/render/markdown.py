@@ -36,7 +36,7 @@ def to_markdown(
     *,
     figure_paths: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> str:
-    """`figure_paths` gives each figure's file by name; one without a file is described."""
+    """Return Markdown. A figure whose name is not in `figure_paths` is described instead."""
     writer = _MarkdownWriter(voice, document.style, figure_paths or {})
     parts = [f"# {writer.say(document.title)}"]
     parts += (part for block in document.blocks for part in writer.block(block))

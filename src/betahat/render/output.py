@@ -16,7 +16,7 @@ FORMATS = ("text", "markdown", "latex")
 
 
 def as_string(document: Document, format: str, voice: Voice, **text_options: Any) -> str:
-    """`text_options` are those of `to_text`; the other formats have no use for them."""
+    """Render the document. `text_options` go to `to_text`; other formats ignore them."""
     if format == "text":
         return to_text(document, voice, **text_options)
     if format == "markdown":

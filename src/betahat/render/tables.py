@@ -33,6 +33,8 @@ class TableColumn:
 
 @dataclass(frozen=True)
 class SaidGrid:
+    """A table with its cells translated and formatted, held by column."""
+
     caption: TableCell | None
     columns: Sequence[TableColumn]
     stub: int
@@ -89,7 +91,7 @@ def said(grid: Grid, voice: Voice, style: str = "modern") -> SaidGrid:
 
 
 def _run_together(notes: Sequence[TableCell]) -> list[TableCell]:
-    """APA's general note is one paragraph, and comes first."""
+    """Join the unmarked notes into APA's general note, which comes first."""
     general = " ".join(note.text for note in notes if not note.mark)
     return [TableCell(general)] * bool(general) + [note for note in notes if note.mark]
 

@@ -21,7 +21,7 @@ def prose(block: Paragraph | Finding, voice: Voice) -> str:
 
 
 def with_minus_signs(text: str) -> str:
-    """For a printed page, where a hyphen may be left at a line's end without its number."""
+    """Use true minus signs, as in print a line may break between a hyphen and its number."""
     return re.sub(r"(?<=[ \[(])-(?=[.,]?\d)", "−", text)
 
 

@@ -94,7 +94,7 @@ class _WorkbookWriter:
         self.row += 1
 
     def block(self, block: b.Block) -> None:
-        """Figures are left out: a workbook is for the numbers."""
+        """Write the block, unless it is a figure: a workbook is for the numbers."""
         voice = self.voice
         match block:
             case b.Heading(text, level):

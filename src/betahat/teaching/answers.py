@@ -35,12 +35,12 @@ class TypedAnswer:
 
     @property
     def text(self) -> str:
-        """With the digits that were typed."""
+        """The figure with the digits that were typed."""
         return f"{self.figure:f}" if -12 < self.figure.adjusted() < 0 else str(self.figure)
 
 
 def read_answers(path: Path, working: Working, scheme: Mapping[str, Entry]) -> list[TypedAnswer]:
-    """In the order of the working."""
+    """Read the answers, and sort them in the order of the working."""
     content = read_toml(path)
     predicted = {f"prediction.{name}": v for name, v in table_in(content, "prediction").items()}
     content.pop("prediction", None)

@@ -25,7 +25,7 @@ _EXACT = Decimal("1e-40")
 
 
 class Expression:
-    """A plain number beside an operator is taken as a figure."""
+    """Arithmetic to be written out. A plain number as an operand becomes a `Given`."""
 
     def __add__(self, other: Any) -> "Operation":
         return apply("+", self, other)

@@ -12,6 +12,8 @@ Outcome = tuple[float, frozenset[ItemKey]]
 
 
 class Chain:
+    """The marking scheme as a graph, in which each figure follows from earlier ones."""
+
     def __init__(self, entries: Mapping[str, Entry]) -> None:
         self._entries = entries
         self.item, self.routes = cache(self._item), cache(self._valid_routes)
@@ -24,7 +26,7 @@ class Chain:
         return self._entries[key[0]].item(*key[1:])
 
     def _valid_routes(self, key: ItemKey) -> list[tuple[Route, list[ItemKey]]]:
-        """Each with its inputs. A formula that does not hold in this model is left out."""
+        """Return the formulas for the figure that hold in this model, each with its inputs."""
         item, routes = self.item(key), []
         for route in item.routes:
             inputs: list[ItemKey] = []
@@ -84,7 +86,7 @@ class _Run:
 
 
 def _attempt(route: Route, lookup: Lookup) -> float:
-    """NaN where the figures allow no result, as with the root of a negative variance."""
+    """Evaluate the formula, or return NaN if it fails, as on the root of a negative variance."""
     try:
         return float(route(lookup))
     except (ArithmeticError, ValueError):

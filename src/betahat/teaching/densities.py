@@ -9,7 +9,7 @@ from scipy import special
 from betahat.arrays import Floats
 
 _POINTS = 161
-_LEAST_REACH, _MOST_REACH = 1.6, 3.0  # of the axis, in critical values
+_LEAST_EXTENT, _MOST_EXTENT = 1.6, 3.0  # of the axis, in critical values
 
 DensityCurve = tuple[Floats, Floats]
 
@@ -49,12 +49,12 @@ def _sketch(
     density: Callable[[Floats], Floats], statistic: float, critical: float, least: float
 ) -> NullDensity:
     unit = max(critical, 2.0)
-    reach = max(_LEAST_REACH * unit, 1.15 * statistic * (statistic <= _MOST_REACH * unit))
+    end = max(_LEAST_EXTENT * unit, 1.15 * statistic * (statistic <= _MOST_EXTENT * unit))
 
     def beyond(start: float) -> DensityCurve:
-        x = np.sinh(np.linspace(np.arcsinh(max(start, least)), np.arcsinh(reach), _POINTS))
+        x = np.sinh(np.linspace(np.arcsinh(max(start, least)), np.arcsinh(end), _POINTS))
         return x, density(x)
 
     return NullDensity(
-        beyond(0), [beyond(critical)], [beyond(statistic)] if statistic < reach else []
+        beyond(0), [beyond(critical)], [beyond(statistic)] if statistic < end else []
     )

@@ -14,7 +14,7 @@ _RESOLVED = Fraction(1, 10**24)
 
 
 def inverse(matrix: Objects) -> Objects:
-    """Of a positive definite matrix. Raises ZeroDivisionError if rounding has made it singular."""
+    """Invert a positive definite matrix; raise ZeroDivisionError if rounding made it singular."""
     size = len(matrix)
     rows = np.hstack([matrix, np.eye(size, dtype=int).astype(object)])
     for j in range(size):

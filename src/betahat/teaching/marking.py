@@ -133,7 +133,7 @@ class _Marker:
         return Mark(self.answer, float(self.item.right), verdict, step, None, names)
 
     def _within(self, value: float, units: int) -> bool:
-        """Within so many half units of the last digit typed."""
+        """Whether the answer is within `units` half units, in its last digit, of `value`."""
         allowed = units * half_unit(self.answer.figure) + _FLOAT * abs(value)
         return abs(float(self.answer.figure) - value) <= allowed
 
@@ -142,14 +142,14 @@ class _Marker:
         return not is_count and self._within(self.item.right, units=2)
 
     def _near(self, *values: float) -> bool:
-        """Among those values, but for rounding on the way."""
+        """Whether the answer lies between those values, allowing for rounding on the way."""
         item, given = self.item, float(self.answer.figure)
         size = max(map(abs, values)) if item.size is None else item.size
         allowed = half_unit(self.answer.figure) + _ALONG_THE_WAY * size
         return min(values) - allowed <= given <= max(values) + allowed
 
     def _typed(self, *verdicts: Grade, nudge: int = 0) -> dict[ItemKey, float]:
-        """The earlier figures with those verdicts, less any that are exactly right."""
+        """Return the earlier answers with those verdicts, except any that are exactly right."""
         return {
             key: float(mark.answer.figure) + nudge * half_unit(mark.answer.figure)
             for key, mark in self.earlier.items()

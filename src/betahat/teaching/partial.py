@@ -24,7 +24,7 @@ class Partial:
 
 
 def partial_regression(fit: Fit, rows: FirstRows | None) -> Partial | None:
-    """For the first predictor. None if there is no other to hold fixed."""
+    """Work the first predictor's partial plot, or return None if it is the only predictor."""
     place, columns = int(fit.design.intercept), fit.design.positions[fit.solution.kept].tolist()
     if len(columns) < place + 2:
         return None

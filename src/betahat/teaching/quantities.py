@@ -16,7 +16,7 @@ _SMALLEST = 1e-305
 
 @dataclass(frozen=True, eq=False)
 class Quantities:
-    """NaN where unknown. What is typed `Any` is a float, or a fraction once made exact."""
+    """The working's figures, NaN where unknown. `Any` is a float, or a fraction once exact."""
 
     xtx: Floats
     xty: Floats
@@ -71,7 +71,7 @@ class Quantities:
         return len(self.xtx) > 0 and not (np.isinf(every) | (every < _SMALLEST)).any()
 
     def exact(self, fit: Fit) -> "Quantities | None":
-        """The same as fractions; None unless the sums are short decimals and need no rounding."""
+        """Return these as fractions, or None unless the sums are exactly short decimals."""
         products = exact_products(fit.sums)
         if products is None or fit.df_resid != int(fit.df_resid):
             return None
@@ -99,7 +99,7 @@ class Quantities:
         )
 
     def without_squares(self) -> "Quantities":
-        """Less everything that depends on ∑y²."""
+        """Return a copy with NaN for everything that depends on ∑y²."""
         unknown: dict[str, Any] = dict.fromkeys(
             ("yty", "ss_total", "ss_resid", "ms_resid", "r_squared", "f"), math.nan
         )

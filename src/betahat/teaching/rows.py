@@ -51,7 +51,7 @@ class FirstRows:
 
     @property
     def decimals(self) -> int | None:
-        """At which y − ŷ = e can be checked in a table; None where the units are extreme."""
+        """The decimals at which a table shows y − ŷ = e; None where the units are extreme."""
         largest = float(np.abs(self.y).max()) or 1.0
         typical = float(np.abs(self.residuals).max()) or largest
         wanted = _RESIDUAL_DIGITS - 1 - math.floor(math.log10(typical))
@@ -86,7 +86,7 @@ class NewRow:
 
 
 def new_row(fit: Fit, prediction: Predictions | None) -> NewRow | None:
-    """None unless there is a prediction that the data can answer for."""
+    """Return the first predicted row, or None if there is none or it cannot be estimated."""
     if prediction is None or prediction.figures["estimate"][0] is None:
         return None
     schema, given = fit.design.schema, prediction.given

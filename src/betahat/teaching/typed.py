@@ -41,7 +41,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def _decoded(content: bytes) -> str:
-    """As any of the usual editors saves it."""
+    """Decode UTF-16, UTF-8 or Windows-1252, as the usual editors save text."""
     try:
         return content.decode(
             "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
@@ -51,7 +51,7 @@ def _decoded(content: bytes) -> str:
 
 
 def typed_figure(name: str, value: object) -> Decimal:
-    """A comma is a decimal mark."""
+    """Parse a figure, taking a comma as a decimal mark."""
     text = str(value).strip().replace("−", "-")
     if not _FIGURE.fullmatch(text):
         raise ReadError(
@@ -69,7 +69,7 @@ def typed_figure(name: str, value: object) -> Decimal:
 
 
 def half_unit(figure: Decimal) -> float:
-    """How far rounding to the digits typed can have moved it."""
+    """Return how far rounding to the digits typed can have moved the figure."""
     return 0.5 * 10.0 ** int(figure.as_tuple().exponent)
 
 

@@ -24,7 +24,7 @@ _HIGH_LEVERAGE = 3  # times the average: the rule of thumb, where the rows are u
 
 @dataclass(frozen=True, eq=False)
 class Working:
-    """Places count the kept columns only. Unless `complete`, the fit's ∑y² is a stand-in."""
+    """A worked solution. Places count kept columns only. Unless `complete`, ∑y² is a stand-in."""
 
     fit: Fit
     rows: FirstRows | None
@@ -39,7 +39,7 @@ class Working:
 
     @cached_property
     def exact(self) -> Quantities | None:
-        """If fractions were asked for and can be had."""
+        """The figures as fractions, if those were asked for and can be had."""
         small = self.fit.design.width <= 2 * MOST_COLUMNS and self.decimal.in_range
         exact = self.decimal.exact(self.fit) if self.fractions and small else None
         return exact and self._known(exact)

@@ -81,7 +81,7 @@ def _vif(inflation: Inflation) -> float:
 
 
 def _overlap(fit: Fit, terms: Sequence[CodedTerm]) -> list[Inflation]:
-    """About the mean, and among these terms alone, so that products and powers add nothing."""
+    """Return GVIFs about the mean among these terms alone, so products and powers add nothing."""
     if len(terms) < 2:
         return []
     if fit.design.intercept and len(terms) == len(fit.design.terms):

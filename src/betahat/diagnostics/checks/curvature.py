@@ -1,4 +1,4 @@
-"""Whether the relation bends, and along which predictor."""
+"""Whether the relation is curved, and along which predictor."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ _MATTERS = 0.02  # of the residual sum of squares
 _MOST_CURVES = 3
 _MOST_CROSSED = 4
 _LEAST_DF = 3
-# Twice the log-likelihood that a less simple account must gain to be preferred.
+# Twice the log-likelihood that a less simple model must gain to be preferred.
 _HANDICAPS = {"square": 0.0, "log": 0.0, "cube": 6.0}
 _FITTED_HANDICAP = 5.0
 _GAIN_AT_FACE_VALUE = 60
@@ -32,7 +32,7 @@ _GAIN_AT_FACE_VALUE = 60
 class Curve:
     variable: Node | None  # None for the fitted values
     shape: str
-    columns: tuple[int, ...]  # every bend of that variable
+    columns: tuple[int, ...]  # every curvature term of that variable
     share: float  # of the residual sum of squares
     test: Statistic
     score: float
@@ -47,57 +47,57 @@ class Curve:
         return p_value < _FALSE_ALARMS / 2
 
 
-def reset(trial: AugmentedFit, probes: Probes) -> Statistic:
+def reset(model: AugmentedFit, probes: Probes) -> Statistic:
     """Ramsey's test, with the squares and cubes of the fitted values."""
-    return trial.adding(probes.shapes(len(probes) - 1, positive=False)["cube"]).against(trial)
+    return model.adding(probes.shapes(len(probes) - 1, positive=False)["cube"]).against(model)
 
 
 def find_curves(
-    trial: AugmentedFit, probes: Probes, positive: Mask, suspects: Sequence[int]
+    model: AugmentedFit, probes: Probes, positive: Mask, suspects: Sequence[int]
 ) -> list[Curve]:
-    """Those in single predictors, unless one in the fitted values explains clearly more."""
-    first = list(_candidates(trial, probes, positive, suspects))
+    """Find curves in single predictors, unless one in the fitted values explains clearly more."""
+    first = list(_candidates(model, probes, positive, suspects))
     overall = [curve for curve in first if curve.variable is None]
     found: list[Curve] = []
     candidates = first
     while own := [curve for curve in candidates if curve.variable is not None]:
         best = max(own, key=lambda curve: curve.score)
         found += [best] if best.matters or not found else []
-        trial = trial.adding(best.columns)
-        if len(found) == _MOST_CURVES or not best.matters or trial.exact:
+        model = model.adding(best.columns)
+        if len(found) == _MOST_CURVES or not best.matters or model.exact:
             break
-        candidates = list(_candidates(trial, probes, positive, suspects))
+        candidates = list(_candidates(model, probes, positive, suspects))
     accounts = [found, *([curve] for curve in overall)] if found else [[c] for c in overall]
     return max(accounts, key=lambda curves: sum(curve.score for curve in curves), default=[])
 
 
 def _candidates(
-    trial: AugmentedFit, probes: Probes, positive: Mask, suspects: Sequence[int]
+    model: AugmentedFit, probes: Probes, positive: Mask, suspects: Sequence[int]
 ) -> Iterator[Curve]:
-    calm = trial.without_rows(suspects)
+    trimmed = model.without_rows(suspects)
     shapes = [probes.shapes(k, positive=positive[k]) for k in range(len(probes))]
     tried = sum(len(own) for own in shapes)
     for variable, own in zip([*probes.variables, None], shapes, strict=True):
         every = tuple(dict.fromkeys(column for columns in own.values() for column in columns))
         for shape, columns in own.items():
-            bent = trial.adding(columns)
-            test = bent.against(trial)
-            if bent.df < _LEAST_DF or not test.p_value * tried < _FALSE_ALARMS:
+            curved = model.adding(columns)
+            test = curved.against(model)
+            if curved.df < _LEAST_DF or not test.p_value * tried < _FALSE_ALARMS:
                 continue
-            rivalled = calm.unexplained < bent.unexplained
+            rivalled = trimmed.unexplained < curved.unexplained
             limit = _FALSE_ALARMS / tried if rivalled else _WITHOUT_SUSPECTS
-            if suspects and not calm.adding(columns).against(calm).p_value < limit:
+            if suspects and not trimmed.adding(columns).against(trimmed).p_value < limit:
                 continue
-            left = bent.unexplained / trial.unexplained
+            left = curved.unexplained / model.unexplained
             handicap = _HANDICAPS[shape] + _FITTED_HANDICAP * (variable is None)
-            gain = -trial.df * math.log(left)
-            # In a large sample, a trifling part of the gain must not buy a harder account.
+            gain = -model.df * math.log(left)
+            # In a large sample, a trifling part of the gain must not justify a more complex model.
             score = gain - handicap * max(1, gain / _GAIN_AT_FACE_VALUE)
             yield Curve(variable, shape, every, 1 - left, test, score)
 
 
 def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iterator[Finding]:
-    """`positive` says whether the response is."""
+    """Report the curves. `positive` says whether the response is always above zero."""
     if not curves:
         return
     first, formula = curves[0], fit.design.formula
@@ -114,7 +114,7 @@ def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iter
         )
     elif names:
         for curve in curves:
-            formula = _bent(formula, curve)
+            formula = _with_curve(formula, curve)
         yield warning(
             "nonlinearity",
             msg(
@@ -142,7 +142,7 @@ def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iter
         )
 
 
-def _bent(formula: Formula, curve: Curve) -> Formula:
+def _with_curve(formula: Formula, curve: Curve) -> Formula:
     variable = curve.variable
     assert variable is not None
     highest = 3 if curve.shape == "cube" else 2

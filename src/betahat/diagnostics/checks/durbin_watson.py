@@ -22,7 +22,7 @@ class DurbinWatson:
     q: Floats | None  # every observation's, weighted, where the exact p is affordable
 
     def test(self, value: float) -> Statistic:
-        """One-sided, for positive correlation."""
+        """Test the statistic one-sidedly, for positive correlation."""
         if self.df < 2:
             return Statistic(value)
         if self.q is not None:
@@ -36,7 +36,7 @@ class DurbinWatson:
 
     @cached_property
     def _eigenvalues(self) -> Floats:
-        """Of the differencing form, in the space of the residuals."""
+        """The eigenvalues of the differencing form, in the space of the residuals."""
         assert self.q is not None
         steps = np.diff(np.eye(self.q.shape[1]) - self.q.T @ self.q, axis=0)
         return np.asarray(np.linalg.eigvalsh(steps.T @ steps)[len(self.q) :], float)

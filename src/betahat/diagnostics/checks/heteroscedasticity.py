@@ -26,7 +26,7 @@ _LEAST_DF = 8
 
 @dataclass(frozen=True, eq=False)
 class SquareSums:
-    """For regressing the squared residuals on the model's columns."""
+    """Sums for regressing the squared residuals on the model's columns."""
 
     totals: Floats  # of 1, u² and u⁴
     cross: Floats  # of Q with 1 and with u²
@@ -66,9 +66,9 @@ def breusch_pagan(fit: Fit, sums: SquareSums) -> Statistic:
 
 @dataclass(frozen=True, eq=False)
 class SizeSums:
-    """For regressing the residuals' sizes, a = min(|r|, 2), on each probe and factor.
+    """Sums for regressing the residuals' sizes, a = min(|r|, 2), on each probe and factor.
 
-    Unlike the squares, they are little swayed by a skew or a wild row.
+    Unlike the squares, they are little swayed by a skew or an outlier.
     """
 
     totals: Floats  # of 1, a, a², ra, r², the slope of a in r, and |r|
@@ -133,13 +133,13 @@ def strongest_trend(
             left = max(n * variance - explained, _ROUNDING * n) / free
             p_value = Statistic.f(explained / df / left / inflation, df, free).p_value
             size = (math.sqrt(explained) - math.sqrt((df + 1) * left)) / math.sqrt(n) / mean
-            # Where p is too small to tell them apart, the simplest of nearly equal accounts wins.
+            # Where p is too small to tell them apart, the simplest of nearly equal patterns wins.
             trend = VarianceTrend(p_value * total / weight, size, seen, bool(rising))
             trends.append(((max(trend.p_value, 1e-12), -size * weight**0.1), trend))
     return min(trends, key=lambda ranked: ranked[0])[1] if trends else None
 
 
-# The squares of a that it explains, their df, its part of the false alarms, and its words.
+# A pattern's explained sum of squares, its df, its share of the false alarms, and its message.
 _Pattern = tuple[float, int, float, Message]
 
 
@@ -159,9 +159,9 @@ def _along_probes(fit: Fit, probes: Probes, sums: SizeSums) -> Iterator[_Pattern
         yield straight, 1, 2 if variable is None else 1, widening(name, high, low, slopes[0] > 0)
         room = gram[1, 1] - gram[0, 1] ** 2 / gram[0, 0]
         if room > 1e-6 * fourth:
-            bent = (slopes[1] - slopes[0] * gram[0, 1] / gram[0, 0]) ** 2 / room
+            curved = (slopes[1] - slopes[0] * gram[0, 1] / gram[0, 0]) ** 2 / room
             seen = msg("The spread of the residuals changes along {term}.", term=name)
-            yield straight + bent, 2, 0.1, seen
+            yield straight + curved, 2, 0.1, seen
 
 
 def probe_name(fit: Fit, variable: Node | None) -> Text:

@@ -79,7 +79,7 @@ class ResidualShape:
 
 
 def shapiro_wilk(values: Floats) -> Statistic:
-    """By Royston's approximations (Applied Statistics, 1995), for 3 to 5,000 values."""
+    """Test normality by Royston's approximations (Applied Statistics, 1995), for 3 ≤ n ≤ 5,000."""
     n, centred = len(values), np.sort(values) - values.mean()
     w = min(1.0, float((_coefficients(n) @ centred) ** 2 / (centred @ centred)))
     if n == 3:
@@ -130,7 +130,7 @@ def leans_the_same_way(rest: ResidualShape, whole: ResidualShape) -> bool:
 def shape_findings(
     fit: Fit, shape: ResidualShape, *, explained: bool, positive: bool
 ) -> Iterator[Finding]:
-    """For residuals that are clearly not normal. An unequal spread may have `explained` that."""
+    """Report clearly non-normal residuals. `explained` says unequal spread may be the cause."""
     skew, kurtosis = shape.moments
     if not is_marked(shape) or fit.df_resid < _LEAST_DF or (explained and abs(skew) < 1):
         return

@@ -22,7 +22,7 @@ _MOST_TIED = 0.1
 
 
 def time_column(fitted: FitWithRows) -> str | None:
-    """What puts the rows in time order: --order, or else the first date in the model."""
+    """Return the column that gives time order: --order, or else the model's first date."""
     design = fitted.fit.design
     dates = (name for name in design.formula.predictors if design.schema[name].kind == "date")
     return fitted.settings.order or next(dates, None)
@@ -36,7 +36,7 @@ class _End(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SerialSums:
-    """Of weighted residuals u and rows of Q, each row repeated as often as its frequency."""
+    """Sums over weighted residuals u and rows of Q, each row repeated by its frequency."""
 
     first: _End
     last: _End
@@ -99,7 +99,7 @@ class SerialSums:
 
 
 def breusch_godfrey(fit: Fit, sums: SerialSums) -> Statistic:
-    """At order 1, with 0 for the residual before the first."""
+    """Test at order 1, with 0 for the residual before the first."""
     left = 1 - (sums.last.residual**2 + sums.lagged @ sums.lagged) / sums.squares
     if fit.df_resid < 2 or left < 1e-10:
         return Statistic()
@@ -107,7 +107,7 @@ def breusch_godfrey(fit: Fit, sums: SerialSums) -> Statistic:
 
 
 def serial_p_value(distribution: DurbinWatson, sums: SerialSums) -> float:
-    """For a correlation of either sign, with most of the false alarms spent on a positive one."""
+    """Return a two-sided p-value that spends most false alarms on positive correlation."""
     below = distribution.test(sums.durbin_watson).p_value
     return min(below / 0.8, (1 - below) / 0.2)
 

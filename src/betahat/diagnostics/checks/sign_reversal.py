@@ -27,7 +27,7 @@ class Reversal:
 
 
 def reversals(fit: Fit) -> list[Reversal]:
-    """The clearest few. A slope near zero, whose sign is only noise, is not among them."""
+    """Find the clearest few reversals, ignoring slopes so near zero that the sign is noise."""
     design = fit.design
     if not design.intercept or len(design.terms) < 2 or fit.perfect:
         return []

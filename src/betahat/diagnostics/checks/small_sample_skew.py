@@ -14,12 +14,12 @@ from betahat.diagnostics.statistic import Statistic
 
 FALSE_ALARMS = 0.02
 _ROUNDS = 30
-_WITHOUT_THE_LARGEST = 1.5  # standard errors of skewness that must remain, or it is one wild row
+_WITHOUT_THE_LARGEST = 1.5  # standard errors of skewness that must remain, or it is an outlier
 _INFLATION = 1.6  # fitting raises the variance by about n / df to this power, by simulation
 
 
 def small_skew(rows: FewRows) -> float:
-    """The p-value; 1 where the skew rests on a single row."""
+    """Return the p-value of the skew, or 1 if it rests on a single row."""
     q, residuals = rows.q, rows.weighted[-1]
     for _ in range(_ROUNDS):
         limit = 1.25 * np.abs(residuals - np.median(residuals)).mean()

@@ -1,7 +1,7 @@
-"""A fan in a small sample, by restricted likelihood.
+"""Heteroscedasticity in a small sample, by restricted likelihood.
 
 With few rows, least squares smears the wide end's errors over the narrow end, and tests of the
-residuals' sizes see little. Refitting under each trial spread does not. It does trust normality,
+residuals' sizes see little. Refitting under each candidate trend does not. It does trust normality,
 so its verdict counts only where no other fault accounts for the data better.
 """
 
@@ -24,21 +24,21 @@ _LOG_RATIOS = np.linspace(-5, 5, 21)  # of the spread, from the first rank to th
 @dataclass(frozen=True, eq=False)
 class SmallSampleTrend:
     trend: VarianceTrend
-    rows: Floats  # Q, every bend and the residual, each over its row's spread
+    rows: Floats  # Q, the curvature terms and the residual, each over its row's spread
     rank: int
 
     @property
     def residuals(self) -> Floats:
-        """Of the weighted fit: alike in spread, if the fan is all that is wrong."""
+        """The weighted fit's residuals, equal in spread if the trend is the only fault."""
         model, residual = self.rows[: self.rank], self.rows[-1]
         left = residual - np.linalg.lstsq(model.T, residual)[0] @ model
         return np.asarray(left / left.std())
 
-    def curve_p_value(self, bends: Sequence[int]) -> float:
-        """Of those bends, once the spread is allowed for."""
+    def curve_p_value(self, terms: Sequence[int]) -> float:
+        """Return the p-value of those curvature terms, once the spread is allowed for."""
         residual, model = self.rows[-1], list(range(self.rank))
         left, ranks = [], []
-        for columns in (model, [*model, *(self.rank + j for j in bends)]):
+        for columns in (model, [*model, *(self.rank + j for j in terms)]):
             slopes, _, rank, _ = np.linalg.lstsq(self.rows[columns].T, residual, rcond=1e-9)
             left.append(float(np.square(residual - slopes @ self.rows[columns]).sum()))
             ranks.append(int(rank))
@@ -67,7 +67,7 @@ def small_sample_trend(fit: Fit, probes: Probes, few: FewRows) -> SmallSampleTre
 
 
 def _ranks(values: Floats) -> Floats:
-    """From −½ to ½. Ties, and values that differ only by rounding, share a rank."""
+    """Return ranks from −½ to ½. Ties, and values that differ only by rounding, share a rank."""
     gaps = values[:, None] - values
     return np.asarray((np.sign(gaps) * (np.abs(gaps) > 1e-9)).mean(axis=1) / 2)
 

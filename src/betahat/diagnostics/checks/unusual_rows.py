@@ -36,9 +36,9 @@ class Unusual:
     cooks_d: float
     share: float  # of the residual sum of squares, which would go with it
     outlying: bool
-    wild: bool  # outlying by enough to matter
+    serious_outlier: bool  # outlying by enough to matter
     influential: bool
-    coefficient: int  # that it moves most
+    coefficient: int  # the one that it moves most
     without: float  # that coefficient's value without it
 
 
@@ -66,8 +66,8 @@ def unusual_rows(fit: Fit, extremes: Extremes) -> list[Unusual]:
         if outlying or influential or cook >= _HEAVY:
             row = int(extremes.rows.batch.rows[place])
             without = float(fit.solution.coefficients[j] - changes[j, place])
-            wild = outlying and share >= _MATTERS
-            flags = (outlying, wild, influential)
+            serious_outlier = outlying and share >= _MATTERS
+            flags = (outlying, serious_outlier, influential)
             found.append(Unusual(place, row, float(t), float(cook), share, *flags, j, without))
     return sorted(found, key=lambda unusual: -unusual.share)
 
@@ -84,24 +84,24 @@ def beyond_any_tail(fit: Fit) -> float:
     return 4 * outlier_limit(fit)
 
 
-def beside_curves(fit: Fit, rows: Sequence[Unusual], bent: AugmentedFit) -> list[Unusual]:
-    """Those that still stand far out once the curves are allowed for."""
+def beside_curves(fit: Fit, rows: Sequence[Unusual], curved: AugmentedFit) -> list[Unusual]:
+    """Keep the rows that still stand far out once the curves are allowed for."""
     limit = _GROSS * outlier_limit(fit)
-    tests = [bent.without_rows([row.place]).against(bent) for row in rows]
+    tests = [curved.without_rows([row.place]).against(curved) for row in rows]
     return [row for row, test in zip(rows, tests, strict=True) if test.statistic > limit**2]
 
 
 def beside_long_tails(fit: Fit, rows: Sequence[Unusual], stretch: float) -> list[Unusual]:
-    """A skew or a fan makes the largest residuals `stretch` times larger, which is no news."""
+    """Unflag rows explained by a skew or unequal spread, which lengthens tails `stretch` times."""
     limit = min(stretch * outlier_limit(fit), beyond_any_tail(fit))
-    ordinary = partial(replace, outlying=False, wild=False, influential=False)
+    ordinary = partial(replace, outlying=False, serious_outlier=False, influential=False)
     return [row if abs(row.t) > limit or row.cooks_d >= _RULING else ordinary(row) for row in rows]
 
 
 def outlier_findings(
     fit: Fit, rows: Sequence[Unusual], count: float, names: Mapping[int, Text]
 ) -> Iterator[Finding]:
-    """`count` is of all the observations beyond the limit, kept or not."""
+    """Report the outliers. `count` is all observations beyond the limit, kept or not."""
     outlying = [row for row in rows if row.outlying]
     if not outlying:
         return
@@ -126,7 +126,7 @@ def outlier_findings(
                 limit=outlier_limit(fit),
             )
         )
-    if not worst.wild:
+    if not worst.serious_outlier:
         yield note("outlier", *sentences, msg("Among so many rows, the fit is hardly affected."))
         return
     held = msg(
@@ -143,7 +143,7 @@ def influence_findings(
 ) -> Iterator[Finding]:
     ranked = sorted(rows, key=lambda row: -row.cooks_d)
     serious = [row for row in ranked if row.influential]
-    shown = serious or [row for row in ranked if row.cooks_d >= _HEAVY and not row.wild]
+    shown = serious or [row for row in ranked if row.cooks_d >= _HEAVY and not row.serious_outlier]
     if not shown:
         return
     worst = shown[0]
@@ -156,7 +156,7 @@ def influence_findings(
     if not serious:
         yield note("influence", seen, effect)
     else:
-        advice = [] if worst.wild else [_CHECK]  # an outlier's finding has given it
+        advice = [] if worst.serious_outlier else [_CHECK]  # an outlier's finding has given it
         yield warning("influence", seen, effect, *advice, remedies=robust_errors(fit))
 
 

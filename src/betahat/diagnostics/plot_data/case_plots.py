@@ -25,7 +25,7 @@ def variable(name: str) -> c.PlottedQuantity:
 
 @dataclass(frozen=True, eq=False)
 class RequestedPlots(c.Coordinates):
-    """Only what was asked for."""
+    """Coordinates for only the plots that were asked for."""
 
     clouds: Sequence[c.Pair]
     distributions: Sequence[c.PlottedQuantity]

@@ -38,7 +38,7 @@ def model_column(coefficient: int) -> PlottedQuantity:
 
 
 def partial_pair(coefficient: int) -> Pair:
-    """The column and the response, each less its regression on the other columns."""
+    """Return the keys of the column's and the response's residuals on the other columns."""
     return ("own", coefficient), ("added", coefficient)
 
 
@@ -49,7 +49,7 @@ class Coordinates:
 
     @cached_property
     def factors(self) -> Mapping[str, Factor]:
-        """By data column, unless that column also enters as a number."""
+        """The factors by data column, except columns that also enter as numbers."""
         design = self.fit.design
         numeric = {
             n for v in design.formula.variables if v not in design.factors for n in v.columns
@@ -81,7 +81,7 @@ class Coordinates:
         return reversals(self.fit)
 
     def behind(self, reversal: Reversal) -> PlottedQuantity:
-        """What the rows are grouped by to show it: a factor's levels, or else a column's thirds."""
+        """Return the grouping that shows the reversal: a factor's levels, or a column's thirds."""
         name = reversal.behind.variables[0].columns[0]
         is_factor = len(reversal.behind.parts) == 1 and name in self.factors
         return data(name) if is_factor else model_column(reversal.behind.start)
@@ -134,7 +134,7 @@ class Coordinates:
         return numbers(piece.batch, which)
 
     def levels(self, key: PlottedQuantity) -> tuple[str, ...]:
-        """Empty unless it is a factor."""
+        """Return the quantity's levels, or none unless it is a factor."""
         kind, which = key
         factor = self.factors.get(str(which)) if kind == "data" else None
         return () if factor is None else factor.levels

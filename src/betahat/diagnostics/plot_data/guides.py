@@ -33,8 +33,8 @@ def trend(scatter: Scatter, pair: Pair) -> tuple[Floats, Floats] | None:
 
 def _local_line(gaps: Floats, y: Floats, counts: Floats, span: float) -> float:
     nearest = np.argsort(np.abs(gaps))
-    reach = max(3, int(np.searchsorted(np.cumsum(counts[nearest]), span * counts.sum())))
-    width = max(1.05 * abs(gaps[nearest[reach]]), 0.15)
+    farthest = max(3, int(np.searchsorted(np.cumsum(counts[nearest]), span * counts.sum())))
+    width = max(1.05 * abs(gaps[nearest[farthest]]), 0.15)
     weights = counts * np.clip(1 - np.abs(gaps / width) ** 3, 0, 1) ** 3
     weights /= weights.sum()
     centred = gaps - weights @ gaps
@@ -74,7 +74,7 @@ def _score(ranks: Floats, n: float) -> Floats:
 
 
 def histogram(scatter: Scatter, key: PlottedQuantity) -> tuple[Floats, Floats]:
-    """Edges and counts."""
+    """Return the bars' edges and counts."""
     values, counts = scatter.distribution(key)
     edges = scatter.edges[key]
     if not scatter.coordinates.levels(key):

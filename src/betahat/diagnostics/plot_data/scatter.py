@@ -47,6 +47,8 @@ class Bins:
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
+    """The rows and bins from which a fit's plots are drawn."""
+
     coordinates: Coordinates
     held: PlottedRows  # every row or, with bins, the extremes and a thin sample
     ids: Mapping[int, Text]  # of the notable rows only, as a figure may be passed on to others
@@ -59,7 +61,7 @@ class Scatter:
 
     @cached_property
     def typical(self) -> Ints:
-        """The places of the held rows that stand for them all."""
+        """The places of the held rows that are a representative sample of the data."""
         return np.flatnonzero(_thinned(self.held[ROW], self.coordinates))
 
     @cached_property
@@ -84,7 +86,7 @@ class Scatter:
         return values[places], counts[places]
 
     def cloud(self, pair: Pair) -> tuple[Floats, Floats, Floats]:
-        """x, y and the number of observations there."""
+        """Return x, y and the number of observations at each point."""
         if self.bins is None:
             x, y, counts = self.held[pair[0]], self.held[pair[1]], self.held[COUNT]
         else:
@@ -94,7 +96,7 @@ class Scatter:
         return x[known], y[known], counts[known]
 
     def jittered(self, key: PlottedQuantity) -> Floats:
-        """A factor's points are spread sideways, so that they do not hide one another."""
+        """Return the values, with a factor's spread sideways so that points do not overlap."""
         if not self.coordinates.levels(key):
             return self.held[key]
         return self.held[key] + 0.3 * (self.held[ROW] * _GOLDEN % 1 - 0.5)
@@ -172,7 +174,7 @@ def _edges(values: Floats, levels: int) -> Floats:
 def _binned(
     coordinates: Coordinates, edges: Mapping[PlottedQuantity, Floats], piece: Residuals
 ) -> Bins:
-    """An undefined value goes to a further bin, which is then cut off."""
+    """Count the rows in bins. Undefined values go to an extra bin, which is then cut off."""
     values = coordinates.of(piece)
 
     def places(key: PlottedQuantity, count: int) -> Ints:

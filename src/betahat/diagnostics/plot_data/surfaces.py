@@ -25,7 +25,7 @@ class FittedLine(NamedTuple):
 
 
 def fitted_line(scatter: Scatter, name: str) -> FittedLine | None:
-    """None where the model is undefined somewhere between the data's values."""
+    """Return the fitted line, or None if the model is undefined within the data's range."""
     fit, edges = scatter.coordinates.fit, scatter.edges[data(name)]
     x = np.linspace(edges[0], edges[-1], 100)
     mean = _at(fit, {name: x})
@@ -73,7 +73,7 @@ def overall_line(scatter: Scatter, reversal: Reversal) -> tuple[Floats, Floats]:
 
 
 def reversal_groups(scatter: Scatter, reversal: Reversal) -> list[GroupLine]:
-    """By the levels of the variable behind it, the commonest if many, or else by its thirds."""
+    """Group rows by the confounder's levels, the commonest if many, or else by its thirds."""
     j, key = reversal.term.start, scatter.coordinates.behind(reversal)
     x, y, by, counts = (scatter.held[k] for k in (model_column(j), OBSERVED, key, COUNT))
     places, levels = scatter.typical, scatter.coordinates.levels(key)

@@ -1,4 +1,4 @@
-"""Models with a bend more or a row less, tried from sums instead of by refitting."""
+"""Models with a curvature term added or a row left out, found from sums without refitting."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -17,27 +17,27 @@ def weights_of(piece: Residuals) -> Floats | None:
 
 
 @dataclass(frozen=True, eq=False)
-class BendSums:
-    """The weighted products of `Probes.bends`, the residual last, with themselves and with Q."""
+class CurvatureSums:
+    """Weighted products of the curvature terms, then the residual, with themselves and Q."""
 
     gram: Floats
     cross: Floats
 
     @staticmethod
-    def of(piece: Residuals, bends: Floats) -> "BendSums":
-        weighted = times(bends, weights_of(piece))
-        return BendSums(cross(weighted, bends), cross(weighted, piece.q))
+    def of(piece: Residuals, terms: Floats) -> "CurvatureSums":
+        weighted = times(terms, weights_of(piece))
+        return CurvatureSums(cross(weighted, terms), cross(weighted, piece.q))
 
-    def merge(self, other: "BendSums") -> "BendSums":
-        return BendSums(self.gram + other.gram, self.cross + other.cross)
+    def merge(self, other: "CurvatureSums") -> "CurvatureSums":
+        return CurvatureSums(self.gram + other.gram, self.cross + other.cross)
 
 
 @dataclass(frozen=True, eq=False)
 class AugmentedFit:
-    """The bends, the residual, then a dummy for each of some rows, less the model so far."""
+    """The curvature terms, the residual and some rows' dummies, with the model partialled out."""
 
     left: Floats  # their products
-    recipes: Floats  # of each, from the original columns
+    recipes: Floats  # each one as a combination of the original columns
     cross: Floats
     floors: Floats
     costs: Floats  # in degrees of freedom
@@ -45,10 +45,10 @@ class AugmentedFit:
     df: float
 
     @staticmethod
-    def of(sums: BendSums, df: float, rows: Residuals, their_bends: Floats) -> "AugmentedFit":
+    def of(sums: CurvatureSums, df: float, rows: Residuals, their_terms: Floats) -> "AugmentedFit":
         weights, ones = weights_of(rows), np.ones(len(rows))
         roots = ones if weights is None else np.sqrt(weights)
-        side = their_bends * roots
+        side = their_terms * roots
         gram = np.block([[sums.gram, side], [side.T, np.diag(ones)]])
         with_q = np.vstack([sums.cross, (rows.q * roots).T])
         costs = np.append(np.ones(len(side)), times(ones, rows.frequency))
@@ -84,7 +84,7 @@ class AugmentedFit:
         explained = max(0.0, smaller.unexplained - self.unexplained)
         return Statistic.f(explained / gained / (self.unexplained / self.df), gained, self.df)
 
-    def residuals(self, piece: Residuals, bends: Floats) -> Floats:
-        """This model's over its own s, for rows that have no dummy."""
+    def residuals(self, piece: Residuals, terms: Floats) -> Floats:
+        """Return this model's residuals over its own s, for rows that have no dummy."""
         recipe = self.recipes[self.residual] * (self.df / self.unexplained) ** 0.5
-        return np.asarray(recipe[: len(bends)] @ bends - (recipe @ self.cross) @ piece.q)
+        return np.asarray(recipe[: len(terms)] @ terms - (recipe @ self.cross) @ piece.q)

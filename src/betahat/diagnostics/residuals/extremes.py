@@ -22,7 +22,7 @@ def outlier_limit(fit: Fit) -> float:
 
 
 def largest(values: Floats, count: int) -> Ints:
-    """The places of the largest; NaN is never among them, and of equals the first come first."""
+    """Return the largest values' places, never a NaN's. Ties keep their order."""
     values = np.fmax(values, -np.inf)
     # A thinned sample's largest are a floor for the whole's, and leave few to sort.
     some = values[:: max(1, len(values) // (100 * count))]
@@ -64,7 +64,7 @@ def _most(piece: Residuals, measures: list[Floats]) -> tuple[Residuals, Floats]:
 
 
 def taken(piece: Residuals, places: Ints, *, columns: bool = False) -> Residuals:
-    """Some of the rows; the data's own columns come along only on request."""
+    """Return the rows at `places`, with the data's own columns only on request."""
     arrays = [None if values is None else values[..., places] for values in _arrays(piece)]
     return _from_arrays(arrays, piece.batch.take(places) if columns else None)
 

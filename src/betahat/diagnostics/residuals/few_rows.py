@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.diagnostics.residuals.probes import Probes, bends_of
+from betahat.diagnostics.residuals.probes import Probes, curvature_of
 from betahat.model.fit import Fit
 from betahat.passes.residuals import Residuals, over_residuals
 from betahat.passes.sample import Sample
@@ -15,10 +15,10 @@ _MOST_ROWS, _LEAST_DF = 200, 10
 
 @dataclass(frozen=True, eq=False)
 class FewRows:
-    """Each row as often as its frequency."""
+    """A small sample, with each row repeated by its frequency."""
 
     z: Floats  # the probes
-    weighted: Floats  # Q, every bend, and last the residual
+    weighted: Floats  # Q, the curvature terms, and last the residual
     rank: int
 
     @property
@@ -32,7 +32,7 @@ def few_rows(fit: Fit, sample: Sample, probes: Probes) -> FewRows | None:
 
     def hold(piece: Residuals) -> Floats:
         z = probes.standardised(piece)
-        rows = np.vstack([piece.q, bends_of(fit, probes, piece, z)])
+        rows = np.vstack([piece.q, curvature_of(fit, probes, piece, z)])
         rows = np.vstack([z, rows if piece.precision is None else rows * np.sqrt(piece.precision)])
         return rows if piece.frequency is None else np.repeat(rows, piece.frequency.astype(int), 1)
 

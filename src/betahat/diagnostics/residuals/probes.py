@@ -29,7 +29,7 @@ def main_terms(fit: Fit) -> list[CodedTerm]:
 
 
 def strongest(fit: Fit, columns: list[int], most: int) -> list[int]:
-    """Those of the coefficients with the largest |t|, in their own order."""
+    """Keep the `most` columns with the largest |t|, in their own order."""
     sizes = np.nan_to_num(np.abs(fit.coefficients.t[columns]))
     return [columns[k] for k in np.sort(np.argsort(-sizes, kind="stable")[:most])]
 
@@ -43,7 +43,7 @@ class Probes:
     centres: Floats
     scales: Floats
     logged: Ints  # the probes that may be all positive, and so have a logarithm worth trying
-    origins: Floats | None  # where 0 is, in a model without a constant, whose bends start there
+    origins: Floats | None  # where 0 is, if there is no constant: the powers then start there
 
     @staticmethod
     def of(fit: Fit) -> "Probes":
@@ -79,26 +79,26 @@ class Probes:
             row *= 1 / scale
         return z
 
-    def bends(self, piece: Residuals, z: Floats, last: Floats) -> Floats:
-        """Every square, every cube, the logarithms, and then `last`."""
+    def curvature_terms(self, piece: Residuals, z: Floats, last: Floats) -> Floats:
+        """Return every square, every cube, the logarithms, and then `last`."""
         count = len(self)
-        bends = np.empty((2 * count + len(self.logged) + 1, len(piece)))
+        terms = np.empty((2 * count + len(self.logged) + 1, len(piece)))
         z = z if self.origins is None else z - self.origins[:, None]
-        np.square(z, out=bends[:count])
-        np.multiply(bends[:count], z, out=bends[count : 2 * count])
-        for row, probe in zip(bends[2 * count :], self.logged, strict=False):
+        np.square(z, out=terms[:count])
+        np.multiply(terms[:count], z, out=terms[count : 2 * count])
+        for row, probe in zip(terms[2 * count :], self.logged, strict=False):
             np.multiply(piece.x[self.columns[probe]], 1 / self.centres[probe], out=row)
             np.log(np.maximum(row, 1e-300, out=row), out=row)
-        bends[-1] = last
-        return bends
+        terms[-1] = last
+        return terms
 
     def shapes(self, probe: int, *, positive: bool) -> dict[str, tuple[int, ...]]:
-        """The rows of `bends` that make each kind of curve."""
+        """Return the rows of `curvature_terms` that make each kind of curve."""
         shapes = {"square": (probe,), "cube": (probe, len(self) + probe)}
         if positive and probe in self.logged:
             shapes["log"] = (2 * len(self) + int(np.searchsorted(self.logged, probe)),)
         return shapes
 
 
-def bends_of(fit: Fit, probes: Probes, piece: Residuals, z: Floats) -> Floats:
-    return probes.bends(piece, z, piece.residual / fit.sigma)
+def curvature_of(fit: Fit, probes: Probes, piece: Residuals, z: Floats) -> Floats:
+    return probes.curvature_terms(piece, z, piece.residual / fit.sigma)

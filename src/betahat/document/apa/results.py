@@ -222,7 +222,7 @@ def _share_variables(fit: Fit) -> bool:
 
 
 def _coefficient(fit: Fit, j: int, term: Text, figures: Message) -> Message:
-    """A level is set against its reference, unless a product makes that depend on more."""
+    """Describe a coefficient; a level is set against its reference, unless a product interferes."""
     own, coded = fit.coefficients, fit.design.term_of(j)
     significant, positive = _significant(own.p_value[j], fit), own.estimate[j] > 0
     assert coded is not None

@@ -23,7 +23,7 @@ _STARS = {"***": 0.001, "**": 0.01, "*": 0.05}
 
 
 def apa_sections(analyses: Sequence[Analysis], layout: Layout) -> list[Block]:
-    """The models share their rows."""
+    """Return the APA results and table for models fitted to the same rows."""
     fits = [analysis.fit for analysis in analyses]
     steps = changes(fits)
     equation = [fitted_equation(fits[-1])] if layout.full else []

@@ -29,7 +29,7 @@ KINDS = (*_FROM_ROWS, "coefficients")
 
 
 def figure_if_any(analysis: Analysis, kind: str) -> Figure | None:
-    """None where that kind does not apply to the model."""
+    """Return the figure, or None if that kind does not apply to the model."""
     if kind == "coefficients":
         return relations.coefficients(analysis.fit)
     analysis.with_rows()

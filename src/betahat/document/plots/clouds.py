@@ -28,7 +28,7 @@ def label(scatter: Scatter, key: c.PlottedQuantity) -> Text:
 
 
 def points(scatter: Scatter, x: Floats, y: Floats, places: Ints, *, named: bool = True) -> Points:
-    """Of the held rows at those places."""
+    """Return the held rows at those places as named points."""
     rows = [scatter.rows[place] for place in places]
     names = [scatter.ids.get(row) or msg_in("point", "row {row}", row=row) for row in rows]
     notable = [k for k, place in enumerate(places) if named and place in scatter.notable]

@@ -28,7 +28,7 @@ def anova_section(result: Anova, layout: Layout) -> list[Block]:
 
 
 def _shown(result: Anova) -> list[Effect]:
-    """Unasked, a long table keeps the terms that no single coefficient's t test covers."""
+    """Choose the terms to show. A long, unrequested table keeps those that no t test covers."""
     effects = list(result.effects)
     if result.asked or len(effects) <= _MOST_UNASKED:
         return effects

@@ -56,7 +56,7 @@ def _estimate_row(fit: Fit, hypothesis: Hypothesis) -> list[Cell]:
 
 
 def _side(fit: Fit, equation: LinearRestriction) -> str:
-    """In the syntax of --test, so it is the same in every language."""
+    """Write the left side in the syntax of --test, which is the same in every language."""
     text = ""
     for j, weight in equation.weights.items():
         name = fit.design.names[j]

@@ -113,7 +113,7 @@ def _explain(fit: Fit, term: CodedTerm, *, alone: bool) -> Iterator[Message]:
 
 
 def _stands_for_intercept(fit: Fit, term: CodedTerm) -> bool:
-    """A column of ones, or one of several that add up to it, cannot change on its own."""
+    """Whether the term is a column of ones, or one of several that add up to it."""
     return term.parts[0].factor is None and term.start in fit.intercept_columns
 
 

@@ -34,7 +34,7 @@ def is_date(predictors: Predictors, name: str) -> bool:
 
 
 def shown(predictors: Predictors, name: str, value: float) -> Text:
-    """A value that was computed gets enough digits to tell it from its neighbours."""
+    """Format a value; a computed one gets enough digits to tell it from its neighbours."""
     plain = predictors.plain(name, value)
     if isinstance(plain, bool | str):
         return plain if isinstance(plain, str) else str(plain).lower()
@@ -57,7 +57,7 @@ def settings(predictors: Predictors, at: Mapping[str, float]) -> list[Message]:
 
 
 def where(predictors: Predictors, at: Mapping[str, float]) -> list[Message]:
-    """What opens a paragraph that holds only at those values."""
+    """Return the opening of a paragraph that holds only at those values."""
     return [msg("Where {values}:", values=settings(predictors, at))] if at else []
 
 

@@ -42,7 +42,7 @@ def case_tables(fit: Fit, found: Casewise, contents: Contents) -> Iterator[Block
 
 
 def _cell(keyword: str, value: float, size: float) -> Cell:
-    """Beside figures of an ordinary `size`, a tiny one is only rounding."""
+    """Format a measure. Beside figures of an ordinary `size`, a tiny one is rounding error."""
     ordinary = keyword not in _IN_UNITS or (size > 0.01 and abs(value) < 1)
     return fixed(value) if ordinary else in_units(value)
 

@@ -13,7 +13,7 @@ from betahat.model.fit import Fit
 
 
 def plain_moves(fits: Sequence[Fit]) -> Iterator[Move]:
-    """What tells each model from the one before it."""
+    """Yield the variables entered and removed between each model and the one before it."""
     before: dict[str, Text] = {}
     for fit in fits:
         names, kept = parts.names(fit), fit.solution.kept[int(fit.design.intercept) :]
@@ -45,7 +45,7 @@ def entered_grid(fits: Sequence[Fit], moves: Sequence[Move]) -> Grid:
 
 
 def predictors(fits: Sequence[Fit], moves: Sequence[Move]) -> list[Text]:
-    """For each model, in their order of entry."""
+    """List each model's predictors in their order of entry."""
     present: list[Text] = []
     found = []
     for fit, move in zip(fits, moves, strict=True):

@@ -14,7 +14,7 @@ WIDEST_MATRIX = 40
 
 
 def fixed(value: float) -> Number:
-    """SPSS writes no zero before the point."""
+    """Format a number as SPSS does, with no zero before the point."""
     return Number(float(value), ".f")
 
 
@@ -29,7 +29,7 @@ def optional(value: float) -> Cell:
 
 
 def count(value: float) -> Number:
-    """Fractional weights give fractional counts."""
+    """Format a count, which fractional weights can make fractional."""
     return Number(float(value), "0f" if value % 1 == 0 else ".f")
 
 
@@ -47,7 +47,7 @@ def response(fit: Fit) -> str:
 
 
 def listed(items: Sequence[Text]) -> Text:
-    """SPSS's lists have commas throughout."""
+    """Join the items with commas throughout, as SPSS does."""
     if len(items) < 2:
         return items[0] if items else ""
     half = len(items) // 2
@@ -56,7 +56,7 @@ def listed(items: Sequence[Text]) -> Text:
 
 @dataclass(frozen=True)
 class Footnotes:
-    """Lettered in the order in which they are first used."""
+    """A table's footnotes, lettered in order of first use."""
 
     notes: list[Text] = field(default_factory=list)
 
@@ -66,7 +66,7 @@ class Footnotes:
         return Marked(text, marks) if notes else text
 
     def title(self, text: Text, fits: Sequence[Fit], *more: Text) -> Text | Marked:
-        """With the notes that say what was fitted."""
+        """Mark the title with the notes that say what was fitted."""
         responses = list(dict.fromkeys(map(response, fits)))
         notes: list[Text] = [msg("Dependent Variable: {name}", name=listed(responses))]
         if not any(fit.design.intercept for fit in fits):

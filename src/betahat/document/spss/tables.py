@@ -20,7 +20,7 @@ from betahat.model.fit import Fit
 def spss_tables(
     analyses: Sequence[Analysis], layout: Layout, contents: Contents | None = None
 ) -> list[Block]:
-    """The models share their rows. What concerns residuals is for the last of them."""
+    """Return the tables for models of the same rows. Residuals are those of the last model."""
     fits, last = [analysis.fit for analysis in analyses], analyses[-1]
     contents = contents or _usual(last)
     wanted, moves = contents.statistics, contents.moves or _moves(analyses)

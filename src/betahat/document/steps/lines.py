@@ -48,7 +48,7 @@ def states(*items: Maths | str) -> Equation:
 def line(
     formula: Sequence[Maths], working: Expression | None, value: Any, digits: int = DIGITS
 ) -> Iterator[Block]:
-    """`formula` is the name and what it equals. Without `working` the result follows directly."""
+    """Yield `formula` (the name and what it equals), any `working`, and the result."""
     if working is None:
         yield Equation(joined("=", [*formula, *_result(Given(value, digits, False))]))
         return
@@ -68,7 +68,7 @@ def outcome(formula: Sequence[Maths], done: Calculation) -> Iterator[Block]:
 
 
 def _result(result: Given) -> list[Maths]:
-    """A fraction is followed by its decimal."""
+    """Write the result, and after a fraction its decimal."""
     entries = np.ravel(result.value)
     decimal = written(Given(np.asarray(result.value, float)[()], result.digits, False))
     exact = written(result)
@@ -147,7 +147,7 @@ def _matrix(given: Given, *, more_rows: bool = False) -> Matrix:
 
 
 def data_matrix(values: Any, *, more_rows: bool = False, digits: int = DIGITS) -> Matrix:
-    """A vector is a column."""
+    """Write the values as a matrix, and a vector as a column."""
     return _matrix(Given(np.reshape(values, (len(values), -1)), digits), more_rows=more_rows)
 
 

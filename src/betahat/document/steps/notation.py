@@ -69,7 +69,7 @@ def variance(of: Maths) -> Row:
 
 
 def critical(letter: str, *figures: float) -> Script:
-    """A semicolon parts the figures, as a comma may be their decimal mark."""
+    """Write a critical value's symbol, with semicolons, as a comma may be the decimal mark."""
     return Script(Symbol(letter), joined(";", [Number(figure, "10g") for figure in figures]))
 
 
@@ -79,7 +79,7 @@ def joined(sign: str, items: list[Maths]) -> Row:
 
 @dataclass(frozen=True)
 class Notation:
-    """What depends on the model: its weights, and whether it has an intercept."""
+    """The symbols that depend on the model's weights and intercept."""
 
     weighted: bool
     intercept: bool
@@ -107,7 +107,7 @@ class Notation:
         return sub("β", self.index(place))
 
     def estimate(self, place: int | None) -> Symbol:
-        """None is for any of them."""
+        """Return an estimate's symbol, with subscript j if `place` is None."""
         if place is not None and self.is_intercept(place):
             # Translators: the estimated intercept.
             return Symbol(msg_in("symbol", "β̂₀"))

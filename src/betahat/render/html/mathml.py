@@ -23,7 +23,7 @@ class MathML:
     voice: Voice
 
     def pieces(self, maths: m.Maths) -> list[str]:
-        """Browsers do not break a <math> element, so a long equation is several."""
+        """Split a long equation into several <math> elements, since browsers break none."""
         items = eq.flat(maths)
         pairs = eq.neighbours(items)
         sizes = [eq.typeset_size(item, self.voice) for item in items]

@@ -36,7 +36,7 @@ def to_latex(
     *,
     figure_paths: Mapping[str, str | os.PathLike[str]] | None = None,
 ) -> str:
-    """`figure_paths` gives each figure's file by name; one without a file is described."""
+    """Return LaTeX source. A figure whose name is not in `figure_paths` is described instead."""
     writer = _LatexWriter(voice, document.style, figure_paths or {})
     settings = [rf"\captionsetup{{{CAPTIONS.get(document.style, 'labelsep=period')}}}"]
     for kind, label in (("table", wording.table_label), ("figure", wording.figure_label)):
@@ -65,7 +65,7 @@ def _items(items: list[str]) -> list[str]:
 
 
 def _file_name(path: str | os.PathLike[str]) -> str:
-    """TeX would take % for a comment and # for a parameter, even in a file's name."""
+    """Escape a file's name, where TeX would still take % for a comment and # for a parameter."""
     name = (
         PurePath(path)
         .as_posix()
@@ -134,7 +134,7 @@ class _LatexWriter:
         yield r"\end{block}"
 
     def pictures(self, figure: Figure) -> Iterator[str]:
-        """A figure too tall for a page is shown through several windows on its one file."""
+        """Include the figure; one too tall for a page is several viewports on its one file."""
         from betahat.render.plots import layout
 
         name = _file_name(self.figure_paths[figure.name])

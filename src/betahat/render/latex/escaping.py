@@ -43,7 +43,7 @@ def breakable(text: str) -> str:
 
 
 def verbatim(text: str) -> str:
-    """Escaped for a typewriter font, with straight quotes so that it can be copied."""
+    """Escape text for a typewriter font, with straight quotes so that it can be copied."""
     return breakable(text).replace("'", r"\textquotesingle{}").replace("  ", r" \ ")
 
 

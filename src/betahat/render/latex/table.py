@@ -44,7 +44,7 @@ def table_lines(grid: SaidGrid, style: str, note_word: str) -> Iterator[str]:
 
 
 def _column(column: TableColumn) -> str:
-    """Marks hang to the right of their numbers, and need room there."""
+    """Return the column's specifier, with room for marks to the right of its numbers."""
     room = mark_width(column) * 0.4
     return rf"r@{{\hspace{{\dimexpr2\tabcolsep+{room:.1f}em}}}}" if room else "lr"[column.numeric]
 

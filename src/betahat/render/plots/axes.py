@@ -53,7 +53,7 @@ def limits(values: Iterable[ArrayLike], *, from_zero: bool = False) -> tuple[flo
 
 
 def numeric(ends: tuple[float, float], length: float, voice: Voice, *, upright: bool) -> Axis:
-    """Round ticks, as many as have room for their labels."""
+    """Return an axis with as many round ticks as have room for their labels."""
     low, high = ends
     ticks: list[tuple[float, str]] = []
     for step in _round_steps((high - low) / 12):

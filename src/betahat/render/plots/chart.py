@@ -16,7 +16,7 @@ KEY_GAP = 14
 
 
 class Box(NamedTuple):
-    """Pixels from the top left of the figure."""
+    """A rectangle, in pixels from the top left of the figure."""
 
     left: float
     top: float
@@ -34,7 +34,7 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class LegendEntry:
-    """An entry of the legend, from its left edge and the middle of its height."""
+    """A legend entry, placed by its left edge and the middle of its height."""
 
     mark: Primitive
     text: str

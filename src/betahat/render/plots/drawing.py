@@ -80,7 +80,7 @@ def write_figures(
     format: str = "svg",
     inputs: Iterable[Path] = (),
 ) -> list[Path]:
-    """One file a figure, named after it, in a folder that is made if need be."""
+    """Write each figure to a file of its name, making the folder if need be."""
     if format not in FORMATS:
         raise UsageError(
             msg("There is no format {name}. The formats are {known}.", name=format, known=FORMATS)
@@ -166,7 +166,7 @@ def _line(mark: k.Dots | k.Stroke, x: Any, y: Any) -> Line2D:
         dash: Any = (0, [length / mark.width for length in mark.dash]) if mark.dash else "-"
         return Line2D(x, y, color=mark.colour, linewidth=mark.width * POINT, linestyle=dash)
     marker: Any = [*mark.shape, mark.shape[0]] if mark.shape else "o"
-    reach = float(np.abs(mark.shape).max()) if mark.shape else 1
+    extent = float(np.abs(mark.shape).max()) if mark.shape else 1
     return Line2D(
         x,
         y,
@@ -174,7 +174,7 @@ def _line(mark: k.Dots | k.Stroke, x: Any, y: Any) -> Line2D:
         color=mark.colour,
         alpha=mark.opacity,
         marker=marker,
-        markersize=2 * reach * mark.radius * POINT,
+        markersize=2 * extent * mark.radius * POINT,
         markeredgewidth=0,
     )
 

@@ -1,4 +1,4 @@
-"""Writing names beside points and rules, clear of each other and of the data."""
+"""Writing names beside points and reference lines, clear of each other and of the data."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ _NEAR, _FAR = 5, (16, 30)
 
 
 def with_labels(chart: Chart, rules: Sequence[ReferenceLine], voice: Voice) -> Chart:
-    """A name for which there is no room is left out: hovering still shows it."""
+    """Add the labels. One that has no room is left out, as hovering still shows it."""
     clouds = [mark for mark in chart.marks if isinstance(mark, Dots)]
     x, y = np.hstack([np.empty((2, 0)), *(chart.pixels(dots.x, dots.y) for dots in clouds)])
     taken: list[Box] = []

@@ -76,7 +76,7 @@ def share_of_page(sheet: Sheet) -> float:
 
 
 def panel_marks(panel: f.Panel, *, small: bool = False) -> tuple[list[k.Primitive], Ends, Ends]:
-    """The panel's marks, its rules aside, and the limits of x and y that hold it all."""
+    """Return the marks, except reference lines, and the x and y limits that hold everything."""
     marks = [mark for layer in panel.layers for mark in k.marks_of(layer, small=small)]
     rules = rules_of(panel)
     # None becomes NaN, which the limits pass over.
@@ -149,7 +149,7 @@ def _chart(panel: f.Panel | f.Plane, cell: Box, voice: Voice, shared: Ends | Non
 
 
 def _with_room(axis: Axis, length: float, named: bool) -> tuple[Axis, bool]:
-    """Names of levels wrap where their words fit side by side, and slant where they do not."""
+    """Wrap the levels' names if their words fit side by side, and else slant them."""
     if not named:
         return axis, False
     room = length / len(axis.ticks) - 4
@@ -222,8 +222,8 @@ def _matrix(panels: Sequence[f.Panel], columns: int, voice: Voice) -> Sheet:
         if counts[at]:  # A histogram on the diagonal borrows its row's scale.
             marks = [replace(m, y=y.low + Axis(*own).share(m.y) * (y.high - y.low)) for m in marks]
         first, last = column == 0, at + columns >= len(panels)
-        reach = area.left * first
-        cell = Box(area.left - reach, area.top, area.width + reach, area.height + below * last)
+        margin = area.left * first
+        cell = Box(area.left - margin, area.top, area.width + margin, area.height + below * last)
         x_ticks = [(v, fitted(text, side / len(x.ticks), 1)) for v, text in x.ticks]
         x = replace(x, ticks=x_ticks) if panel.x_levels else x
         chart = Chart(cell, area, x if last else _bare(x), y if first else _bare(y), marks)

@@ -53,7 +53,7 @@ class Stroke:
 
 @dataclass(frozen=True)
 class FilledArea:
-    """Filled outlines, parted as a `Stroke` is."""
+    """Filled outlines, separated by values that are not finite."""
 
     x: Floats
     y: Floats
@@ -114,7 +114,7 @@ def dots(points: f.Points, *, small: bool = False) -> Dots:
 
 
 def marks_of(layer: f.Layer, *, small: bool) -> Iterator[Primitive]:
-    """Nothing for a rule, which waits for the limits."""
+    """Yield the layer's shapes. A reference line has none until the limits are known."""
     match layer:
         case f.Points():
             yield dots(layer, small=small)
@@ -149,6 +149,6 @@ def rule_stroke(rule: f.ReferenceLine, x: tuple[float, float], y: tuple[float, f
 
 
 def finite(values: ArrayLike) -> Floats:
-    """With NaN for an infinity, so that it is passed over like any other gap."""
+    """Replace infinities with NaN, so that they are skipped like any other gap."""
     numbers = np.asarray(values, float)
     return np.where(np.isfinite(numbers), numbers, np.nan)

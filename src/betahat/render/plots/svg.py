@@ -23,7 +23,7 @@ _COATS = 6  # overlaps within one path do not darken, so the bulk is spread over
 
 
 def drawings(figure: Figure, voice: Voice) -> list[str]:
-    """One image a panel, so that they can stack on a phone; a matrix is one image."""
+    """Return an image for each panel, so that they stack on a phone; a matrix is one image."""
     sheet = layout.lay_out(figure, voice)
     if figure.matrix:
         return [_image(Box(0, 0, sheet.width, sheet.height), sheet.charts, voice)]
@@ -44,7 +44,7 @@ def _n(value: float) -> str:
 
 
 def _text(text: str, x: float, y: float, attributes: str = "", angle: float = 0) -> str:
-    """Lines whose middle is at `y`."""
+    """Write lines of text, centred vertically on `y`."""
     if angle:
         attributes += f' transform="rotate({_n(-angle)} {_n(x)} {_n(y)})"'
     first = y - (line_count(text) - 1) * LINE / 2 + 0.35 * FONT

@@ -36,7 +36,7 @@ def to_text(
 
 
 def _without_empty_sections(blocks: list[b.Block]) -> list[b.Block]:
-    """A section that held only figures leaves no heading behind."""
+    """Drop the headings of empty sections, such as those that held only figures."""
     kept: list[b.Block] = []
     for block in reversed(blocks):
         if isinstance(block, b.Heading) and (
@@ -66,7 +66,7 @@ class _Terminal:
         return f"\x1b[{code}m{text}\x1b[0m" if self.colour and code and text else text
 
     def fill(self, text: str, code: str = "", *, lead: str = "", lead_code: str = "") -> list[str]:
-        """Wrapped lines that hang from `lead`."""
+        """Wrap the text with a hanging indent after `lead`."""
         # A no-break space must outlast the wrapping, or a count would be cut at its thousands.
         spelt = "\u00a0".join(map(self.spell, text.split("\u00a0")))
         lead = self.spell(lead)

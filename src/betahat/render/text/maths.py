@@ -35,6 +35,8 @@ def _joined(boxes: Sequence[TextBox]) -> TextBox:
 
 @dataclass(frozen=True)
 class Typewriter:
+    """Writes equations as plain text."""
+
     voice: Voice
     spell: Callable[[str], str] = str
     one_line: bool = False
@@ -125,7 +127,7 @@ class Typewriter:
         ]
 
     def _operand(self, maths: m.Maths, *, products: bool = False) -> list[TextBox]:
-        """With parentheses, unless it reads as one thing without them."""
+        """Write an operand, in parentheses unless it reads as one thing without them."""
         items = eq.flat(maths)
         if products:
             bare = not any(eq.operator(item) in (eq.BINARY - {"·", "×"}) for item in items)

@@ -21,7 +21,7 @@ HEIGHT, WIDEST = 12, 60
 def plot_lines(
     figure: f.Figure, voice: Voice, width: int, spell: Spell, ascii_only: bool
 ) -> list[str]:
-    """Nothing for a matrix or a plane, which characters are too coarse to show."""
+    """Draw the panels in characters, which are too coarse for a matrix or a plane."""
     panels = [panel for panel in figure.panels if isinstance(panel, f.Panel) and not figure.matrix]
     plots = [_panel(panel, voice, width, spell, ascii_only) for panel in panels]
     return [line.rstrip() for lines in plots for line in ("", *lines)][1:]

@@ -42,7 +42,7 @@ def write_word(
 
 
 def _field(paragraph: Paragraph, instruction: str, shown: int) -> None:
-    """A number that Word keeps up to date."""
+    """Append a number that Word keeps up to date."""
     run = f"<w:r><w:t>{shown}</w:t></w:r>"
     field = f'<w:fldSimple {nsdecls("w")} w:instr=" {instruction} ">{run}</w:fldSimple>'
     paragraph._p.append(parse_xml(field))

@@ -35,7 +35,7 @@ class OfficeMath:
     voice: Voice
 
     def lines(self, maths: m.Maths, width: float) -> list[str]:
-        """Word can break an equation by itself, but other readers of its files cannot."""
+        """Break the equation into lines, as Word could but other readers of its files cannot."""
         return [
             # A line that starts with an operator needs something, however blank, on its left.
             _tag("oMath", _run("\u2003\u2003", _TEXT) * bool(at), self._write(m.Row(line)))

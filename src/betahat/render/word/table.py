@@ -40,7 +40,7 @@ class WordTable:
 
     @property
     def _widths(self) -> list[int]:
-        """With some air, where the page has room for it."""
+        """The columns' widths in twips, padded where the page has room."""
         sizes = [width + self.part.gap for width in self.part.widths]
         letter = min(1.2 * TWIPS_ACROSS / PAGE, TWIPS_ACROSS / sum(sizes))
         return [int(size * letter) for size in sizes]

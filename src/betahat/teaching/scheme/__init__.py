@@ -9,6 +9,6 @@ __all__ = ["Entry", "ItemKey", "Lookup", "Route", "SchemeItem", "scheme"]
 
 
 def scheme(working: Working) -> dict[str, Entry]:
-    """In the order of the working."""
+    """Return the entries by name, in the order of the working."""
     parts = (estimates, variation, errors, intervals_and_tests, overall, prediction)
     return {name: entry for part in parts for name, entry in part(working)}

@@ -96,7 +96,7 @@ def errors(working: Working) -> Entries:
 
 
 def _df(working: Working, v: Lookup) -> float:
-    """Of the tests, which clusters set apart from the residuals'."""
+    """Return the tests' degrees of freedom, which with clusters differ from the residuals'."""
     return v("df_resid") if working.fit.covariance.clusters is None else working.coefficients.df
 
 

@@ -7,7 +7,7 @@ from betahat.language import Message
 
 # A name and any places: ("sigma",), ("t", 1), ("xtx", 0, 2).
 ItemKey = tuple[str, *tuple[int, ...]]
-# Gives an earlier figure, by the parts of its key.
+# A lookup gives an earlier figure, by the parts of its key.
 Lookup = Callable[..., float]
 Route = Callable[[Lookup], float]
 Slip = tuple[Message, Route]
@@ -18,7 +18,7 @@ class SchemeItem:
     right: float
     routes: Sequence[Route] = ()
     slips: Sequence[Slip] = ()
-    size: float | None = None  # to which rounding on the way is in proportion, if not its own
+    size: float | None = None  # the scale of rounding on the way, if not the figure itself
 
 
 @dataclass(frozen=True)

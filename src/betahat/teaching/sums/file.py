@@ -166,7 +166,7 @@ def _figures(entries: Iterable[tuple[_Key, Any]]) -> dict[_Key, Decimal]:
 
 
 def _differ(first: Decimal, second: Decimal) -> bool:
-    """By more than the last digit of a matrix that a program computed."""
+    """Whether they differ by more than the last digit of a figure that a program computed."""
     return abs(first - second) > abs(first).scaleb(-_COMPUTED_DIGITS)
 
 

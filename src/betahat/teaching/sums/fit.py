@@ -14,7 +14,7 @@ from betahat.teaching.sums.gram import impossible
 
 
 def fit_summary(summary: TypedSums, level: float) -> tuple[Fit, tuple[Finding, ...]]:
-    """Unless the summary is complete, the fit's ∑y² is a stand-in."""
+    """Fit the typed sums. Unless they are complete, the fit's ∑y² is a stand-in."""
     gram = summary.gram if summary.complete else summary.gram.with_some_residual()
     if summary.rounding and (reason := gram.contradiction()):
         # Rounding moves an eigenvalue by no more than this. The figures are never adjusted to fit.
@@ -47,7 +47,7 @@ def _remarks(summary: TypedSums, fit: Fit) -> Iterator[Finding]:
 
 
 def _rounding(fit: Fit, rounding: float) -> Iterator[Finding]:
-    """To first order, the betas move by R⁻¹(δr − δR·beta)."""
+    """Report how far rounding may move the betas: to first order, R⁻¹(δr − δR·beta)."""
     slopes, spreads = fit.solution.kept[1:], fit.sums.moments[1]
     basis = fit.solution.basis[slopes] * spreads[slopes, None]
     sizes = np.abs(betas(fit)[slopes])

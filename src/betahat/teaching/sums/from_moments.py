@@ -19,7 +19,7 @@ def fit_from_moments(
     correlations: Iterable[Iterable[Real]],
     level: float,
 ) -> Fit:
-    """The figures are finite, and in the order of the formula's terms with the response last.
+    """Fit finite moments, given in the order of the formula's terms with the response last.
 
     Standard deviations divide by n − 1. Correlations that no data could have are refused.
     """
@@ -49,5 +49,5 @@ def gram_of_moments(
 
 
 def _exact(value: Real) -> Fraction:
-    """By its digits, so that 0.1 is one tenth."""
+    """Convert by the decimal digits, so that 0.1 is one tenth."""
     return Fraction(str(value))

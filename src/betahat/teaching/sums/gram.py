@@ -34,7 +34,7 @@ class Gram:
 
     @property
     def names(self) -> list[str]:
-        """Of [X, y]."""
+        """The names of the columns of [X, y]."""
         return [*self.design.names[self.formula.intercept :], self.formula.response.label]
 
     @cached_property
@@ -85,7 +85,7 @@ class Gram:
             )
 
     def with_some_residual(self) -> "Gram":
-        """With a round ∑y² that is possible if any is, for solving what does not depend on it."""
+        """Fill in a round ∑y² that is possible if any is, to solve what does not depend on it."""
         matrix = [row.copy() for row in self.centred]
         matrix[-1][-1] = Fraction(0)
         # Dependent predictors that disagree about y explain without bound. The wider margin keeps
