@@ -20,7 +20,7 @@ from betahat.table.names import resolve
 
 
 class Accumulator:
-    """Keeps sums and no rows, so its fits have classical errors and no residual checks."""
+    """A fit's running sums. It keeps no rows, so errors are classical and residuals unchecked."""
 
     def __init__(
         self, formula: str, *, weights: str | None = None, frequency: str | None = None
@@ -34,7 +34,7 @@ class Accumulator:
 
     @property
     def n(self) -> float:
-        """The observations so far."""
+        """The number of observations so far."""
         return self._running.summed.tally.n if self._running else 0
 
     def update(self, batch: object) -> Self:
@@ -86,7 +86,7 @@ class Accumulator:
         return self
 
     def fit(self, *, level: float = 0.95, **questions: Any) -> Regression:
-        """The fit to all rows so far. More may be added afterwards."""
+        """Return the fit to all rows so far. More may be added afterwards."""
         fit = self._started.fit(check_level(level))
         return Regression(Analysis(fit, None, Questions(**tidy(questions, QUESTIONS))))
 

@@ -114,7 +114,7 @@ def _column(values: Any, role: str, rows: int) -> np.ndarray:
 
 
 def _require_aligned(given: Mapping[str, Any]) -> None:
-    """Rows are paired by position, which is wrong where pandas' labels have been shuffled."""
+    """Refuse pandas labels in different orders, since rows are paired by position."""
     indexes: dict[str, Any] = {
         role: getattr(values, "index", None) for role, values in given.items()
     }

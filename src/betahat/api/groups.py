@@ -33,7 +33,7 @@ from betahat.table.values.cells import as_frame
 
 
 class ByGroup(Report):
-    """`result[name]` is one group's fit. Checks and findings are computed on first use."""
+    """A fit for each group, as `result[name]`. Checks and findings are computed on first use."""
 
     def __init__(self, groups: Groups, questions: Questions) -> None:
         if questions.check is not None:
@@ -43,7 +43,7 @@ class ByGroup(Report):
 
     @cached_property
     def coefficients(self) -> pl.DataFrame:
-        """One long table, of the groups that could be fitted."""
+        """The coefficients of all the groups that could be fitted, in one long table."""
         terms, columns = self._groups.coefficients()
         stub = {
             "group": pl.Series(self._groups.labels)[columns.pop("group")],
@@ -95,12 +95,12 @@ class ByGroup(Report):
         return Regression(Analysis(fitted.fit, fitted, self._questions))
 
     def __iter__(self) -> Iterator[Any]:
-        """The groups that could be fitted."""
+        """Yield the label of each group that could be fitted."""
         return (label for label in self._groups.labels if label not in self.failed)
 
     @cached_property
     def _analyses(self) -> dict[int, Analysis]:
-        """A question that some groups cannot answer is dropped for those alone."""
+        """Each fitted group's analysis. A group that cannot answer the questions drops them."""
         analyses, refusals = {}, []
         for at, fitted in self._groups.with_rows():
             analysis = Analysis(fitted.fit, fitted, self._questions)
@@ -122,7 +122,7 @@ class ByGroup(Report):
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Those of the whole, and the groups' own, gathered by kind."""
+        """The findings about the whole, and the groups' own findings gathered by kind."""
         names, test = self._groups.names, self._homogeneity
         own = gathered({names[at]: a.findings for at, a in self._analyses.items()}, "group")
         return list(
@@ -157,7 +157,7 @@ class ByGroup(Report):
         return groups_report(self._groups, self._analyses, self._homogeneity, self.findings, layout)
 
     def rows(self) -> pl.DataFrame:
-        """The input's rows, each with its fitted value and influence in its own group's model."""
+        """Return the input's rows, each with its fitted value and influence in its own group."""
         from betahat.inference.by_group.row_results import group_rows
 
         return group_rows(self._groups).to_polars()

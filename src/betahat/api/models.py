@@ -28,7 +28,7 @@ _WITHOUT_QUESTIONS = (*READING, *SETTINGS, "brief", "dask")
 
 
 def compare(formulas: Sequence[str], data: object, **options: Any) -> "Compared":
-    """Fit the formulas to the rows that all of them can use, and test each against the last."""
+    """Fit the formulas to the rows that all can use, and test each against the one before."""
     from betahat.inference.comparison.side_by_side import compare_models
 
     chosen = Options.of(tidy(options, _WITHOUT_QUESTIONS))
@@ -101,7 +101,7 @@ def _text(formula: object) -> str:
 
 
 class Compared(Report):
-    """`models` are ordinary fits, and `changes` has a row for each after the first."""
+    """A comparison: `models` are the fits, and `changes` has a row for each but the first."""
 
     def __init__(self, comparison: "Comparison", analyses: Sequence[Analysis]) -> None:
         self.comparison, self._analyses = comparison, analyses
@@ -114,7 +114,7 @@ class Compared(Report):
 
     @property
     def table(self) -> pl.DataFrame:
-        """A row for each model."""
+        """A summary table with a row for each model."""
         keys = ("formula", "n", "df_model", "r_squared", "adj_r_squared", "sigma", "aic", "bic")
         rows = [{key: getattr(model, key) for key in keys} for model in self.models]
         return _frame([row | more for row, more in zip(rows, self._extras, strict=True)])
@@ -129,7 +129,7 @@ class Compared(Report):
 
     @property
     def findings(self) -> list[Finding]:
-        """About the comparison. Each model has its own besides."""
+        """The findings about the comparison. Each model has its own besides."""
         return list(warnings_first(self.comparison.findings))
 
     @property
@@ -153,7 +153,7 @@ class Compared(Report):
 
 
 class Selected(Report):
-    """`model` is the chosen fit, and `steps` has a row for each move or each size of subset."""
+    """A selection: `model` is the chosen fit, and `steps` has a row a move or a size of subset."""
 
     def __init__(self, selection: "Selection", analysis: Analysis) -> None:
         self.selection, self.model = selection, Regression(analysis)

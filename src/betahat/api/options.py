@@ -55,7 +55,7 @@ class Options:
         )
 
     def open(self, data: object) -> tuple[Table, Runner]:
-        """The table, and whoever is to go over its rows."""
+        """Return the table, and the runner (threads or Dask) that makes the passes over it."""
         from betahat.table.sources import open_table
 
         if self.dask is None and not type(data).__module__.startswith("dask."):
@@ -70,7 +70,7 @@ class Options:
 
 
 def tidy(given: Mapping[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
-    """Without those left at None, and with one value standing for a list of one."""
+    """Check the options' names and types, drop any that is None, and wrap lone values in lists."""
     for name in given.keys() - known:
         near = difflib.get_close_matches(name, known, 1)
         raise UsageError(

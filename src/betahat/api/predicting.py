@@ -38,7 +38,7 @@ class Predicted(Report):
 
 
 def write_predictions(predictor: Predictor, path: PathLike, inputs: tuple[Path, ...]) -> None:
-    """The new rows with their predictions, as .csv, .tsv, .xlsx, .parquet or .sav."""
+    """Write the new rows with their predictions, as .csv, .tsv, .xlsx, .parquet or .sav."""
     source = replace(predictor.table.source, paths=inputs)
     write_rows(_rows(predictor, check_extension(path)), path, source)
 

@@ -54,7 +54,7 @@ class _Statistic(Generic[T]):
 
 
 class Regression(Report):
-    """What needs a pass over the residuals is computed on first use. Undefined figures are None."""
+    """A fitted regression. Residual passes run on first use, and undefined figures are None."""
 
     formula = _Statistic[str]()
     n = _Statistic[float]()
@@ -126,7 +126,7 @@ class Regression(Report):
         return fit_report(self.analysis, layout)
 
     def ask(self, **questions: Any) -> "Regression":
-        """The same fit, whose report and JSON also answer `anova=`, `test=` and so on."""
+        """Return the same fit, whose report and JSON also answer `anova=`, `test=` and so on."""
         asked = replace(self.analysis.questions, **tidy(questions, QUESTIONS))
         return Regression(self.analysis.asked(asked), self._inputs)
 
@@ -134,7 +134,7 @@ class Regression(Report):
         return _table(self.ask(anova=type).analysis.anova, "anova")
 
     def test(self, *hypotheses: str) -> Results:
-        """One row for each linear hypothesis, such as "a = b, c = 0"."""
+        """Test linear hypotheses, such as "a = b, c = 0", and return a row for each."""
         return _table(self.ask(test=hypotheses).analysis.hypotheses, "hypotheses")
 
     def slopes(self, variable: str, at: Mapping[str, Any] | None = None) -> Results:
@@ -144,7 +144,7 @@ class Regression(Report):
         return _table(self.ask(means=factor, at=at).analysis.means, "means")
 
     def steps(self, at: Mapping[str, Any] | None = None, *, fractions: bool = False) -> Report:
-        """The worked solution, to print or to write with `report`."""
+        """Return the worked solution, to print or to write with `report`."""
         from betahat.api.steps import Steps
 
         return Steps(self.ask(steps=True, at=at, fractions=fractions).analysis, self.inputs)
@@ -154,12 +154,12 @@ class Regression(Report):
         return _table(self.ask(check=answers).analysis.marking, "check")
 
     def predict(self, new: object, *, level: float | None = None, **reading: Any) -> Results:
-        """A row for each new one. `new` is anything that `fit` reads, or a matrix of predictors."""
+        """Predict each row of `new`: anything that `fit` reads, or a matrix of predictors."""
         predictions = self.predictor(new, level=level, **reading).collect()
         return Results.of(predictions.figures, predictions.findings)
 
     def predictor(self, new: object, *, level: float | None = None, **reading: Any) -> Predictor:
-        """The same in pieces, for more rows than memory."""
+        """Return a predictor that yields `predict` in pieces, for more rows than memory."""
         fit = self.analysis.fit
         fit = fit if level is None else replace(fit, level=check_level(level))
         return Predictor(fit, self.analysis.data_range, self._new_rows(new, reading))
@@ -187,11 +187,11 @@ class Regression(Report):
         return MatrixTable(x, names, {})
 
     def rows(self) -> pl.DataFrame:
-        """The input's rows with their fitted values, residuals and measures of influence."""
+        """Return the input's rows with their fitted values, residuals and influence measures."""
         return pl.concat(self.row_pieces(), how="vertical_relaxed")
 
     def row_pieces(self) -> Iterator[pl.DataFrame]:
-        """The same in pieces, for more rows than memory."""
+        """Yield `rows()` in pieces, for more rows than memory."""
         from betahat.model.row_results import fitted_rows
 
         return iter(fitted_rows(self.analysis.with_rows()).frames)

@@ -17,7 +17,7 @@ MOST_DIGITS = 15
 
 
 def voice_for(lang: str | None = None, digits: int = 3) -> Voice:
-    """Without `lang`, in the locale's language."""
+    """Return the voice for `lang`, or for the locale's language if none is given."""
     if lang not in (None, *languages()):
         choices = ", ".join(languages())
         raise UsageError(
@@ -36,11 +36,11 @@ class Report(ABC):
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """What the command prints with --format json."""
+        """Return what the command prints with --format json."""
 
     @property
     def inputs(self) -> tuple[Path, ...]:
-        """The files behind it, which are never written over."""
+        """The input files, which are never written over."""
         return ()
 
     def to_json(self) -> str:
@@ -54,7 +54,7 @@ class Report(ABC):
         lang: str | None = None,
         digits: int = 3,
     ) -> str:
-        """The report as "text", "markdown" or "latex"."""
+        """Return the report as "text", "markdown" or "latex"."""
         from betahat.render.output import as_string
 
         return as_string(self.document(Layout(style)), format, voice_for(lang, digits))

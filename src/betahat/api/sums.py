@@ -49,7 +49,7 @@ def from_sums(
 
 
 class _FromSums(Regression):
-    """Its JSON always has the steps."""
+    """A regression fitted from sums, whose JSON always has the worked steps."""
 
     def to_dict(self) -> dict[str, Any]:
         result = super().to_dict()
@@ -106,7 +106,7 @@ class UnfinishedRegression(Report):
         return Results.of(marking.to_dict()["check"], marking.findings)
 
     def predict(self, new: object, **reading: Any) -> Results:
-        """The estimates, without intervals."""
+        """Return the predicted values, without intervals."""
         predictions = without_errors(self._stand_in.predictor(new, **reading).collect())
         return Results.of(predictions.figures, predictions.findings)
 

@@ -12,7 +12,7 @@ _COMMANDS = ("fit", "predict", "compare", "select", "solve", "peek", "spss", "ap
 
 
 class _Commands(click.Group):
-    """Each command is the `command` of the module that has its name."""
+    """A group that loads each command on demand, as `command` in the module of its name."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)

@@ -11,7 +11,7 @@ from betahat.language.catalogue import languages
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def option_group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -40,9 +40,9 @@ def _named_values(
 
 
 def presentation(*more_formats: str) -> Callable[[Command], Command]:
-    """These are taken by `running.command`, which hands the command an `Output` instead."""
+    """Add the output options, which `running.runs` turns into the command's `Output`."""
     formats = ("text", "json", "markdown", "latex", *more_formats)
-    return together(
+    return option_group(
         click.option("--format", type=_choice(*formats), help="For standard output."),
         click.option(
             "-o", "--output", "files", metavar="FILE", multiple=True,
@@ -65,7 +65,7 @@ at = click.option(
 )  # fmt: skip
 dask = click.option("--dask", metavar="ADDRESS|local", help="Run on a Dask cluster.")
 
-settings = together(
+settings = option_group(
     level,
     click.option("--weights", metavar="COL", help="Precision weights."),
     click.option("--frequency", metavar="COL", help="Counts of identical rows."),
@@ -81,7 +81,7 @@ settings = together(
     click.option("--exclude", type=int, metavar="ROW", multiple=True, help="Leave this row out."),
 )
 
-questions = together(
+questions = option_group(
     click.option("--anova", type=click.IntRange(1, 3), metavar="1|2|3", help="Test each term."),
     click.option(
         "--test", metavar='"a = b, c = 0"', multiple=True, help="Test a linear hypothesis."
@@ -91,13 +91,13 @@ questions = together(
     at,
 )
 
-teaching = together(
+teaching = option_group(
     click.option("--steps", is_flag=True, help="Show the working, step by step."),
     click.option("--fractions", is_flag=True, help="Show the working in exact fractions."),
     click.option("--check", metavar="ANSWERS.toml", help="Mark your own figures."),
 )
 
-products = together(
+products = option_group(
     click.option("--save", metavar="MODEL.json", help="Save the model, for predict."),
     click.option("--rows", metavar="FILE", help="Write per-row results: .csv .xlsx .parquet .sav."),
     click.option("--plots", metavar="DIR", help="Write the figures as files."),
@@ -106,7 +106,7 @@ products = together(
     ),
 )
 
-reading = together(
+reading = option_group(
     click.option("--separator", metavar="CHAR", help="Between fields: , ; | tab or space."),
     click.option("--decimal", metavar=".|,", help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="Of a text file, such as utf-8 or cp1252."),

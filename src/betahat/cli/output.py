@@ -29,6 +29,8 @@ Saving = tuple[str | None, Callable[[str], object]]
 
 @dataclass(frozen=True)
 class Output:
+    """The voice, format, style and files in which a command gives its results."""
+
     voice: Voice
     format: str | None
     style: str | None
@@ -117,18 +119,18 @@ class Output:
 
 
 def emit(text: str) -> None:
-    """To standard output. Text is already fit for it; CSV, Markdown and LaTeX are always UTF-8."""
+    """Print to standard output in UTF-8. A text report already suits the terminal's encoding."""
     clear_progress()
     try:
         click.echo(text.encode("utf-8", "backslashreplace"), nl=not text.endswith("\n"))
     except OSError:
-        # Or Python would try the same write again as it exits.
+        # Otherwise Python would try the same write again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise
 
 
 def tell(text: str) -> None:
-    """To standard error. The first line is wrapped; any later ones point into a formula."""
+    """Print to standard error. Only the first line is wrapped: later ones point into a formula."""
     from betahat.render.characters import printable, to_ascii
 
     first, *rest = text.split("\n")

@@ -96,7 +96,7 @@ def _write(output: Output, predictor: "Predictor", inputs: tuple[Path, ...], nam
 
 
 def _print_whole(write: Callable[[TextIO], None]) -> None:
-    """Through a temporary file, so that a refusal at a late row leaves no partial output."""
+    """Print through a temporary file, so that a late refusal leaves no partial output."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
         write(spool)
         spool.seek(0)

@@ -22,7 +22,7 @@ class Products:
 
     @staticmethod
     def taken_from(options: dict[str, Any]) -> "Products":
-        """Removes what `options.products` added."""
+        """Remove the options that `options.products` added, and return them as `Products`."""
         return Products(*(options.pop(name) for name in ("save", "rows", "plots", "plot_format")))
 
     def __bool__(self) -> bool:

@@ -59,6 +59,6 @@ def _start() -> "Progress":
 
 
 def clear_progress() -> None:
-    """Before anything is printed."""
+    """Remove the progress bar. Call this before printing anything."""
     while _shown:
         _shown.pop().stop()

@@ -76,7 +76,7 @@ def _replace_closed_streams() -> None:
 
 
 def _load_library() -> None:
-    """Modules never become garbage, and searching them for it costs a fifth of a short run."""
+    """Import and freeze the library, as searching it for garbage costs a fifth of a short run."""
     if "betahat.analysis" not in sys.modules:
         _share_freed_memory()
         gc.disable()
@@ -86,7 +86,7 @@ def _load_library() -> None:
 
 
 def _share_freed_memory() -> None:
-    """Or each thread and library hoards its own, and each batch asks the system anew."""
+    """Use one heap, or each thread and library hoards memory and each batch asks for it anew."""
     import ctypes
 
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
@@ -97,7 +97,7 @@ def _share_freed_memory() -> None:
 
 @contextmanager
 def _ends_cleanly() -> Iterator[None]:
-    """Being terminated or losing the terminal unwinds as Ctrl-C does, which removes drafts."""
+    """Make termination or a lost terminal unwind as Ctrl-C does, which removes draft files."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -113,7 +113,7 @@ def _ends_cleanly() -> Iterator[None]:
 
 
 def _command_line(context: click.Context) -> str:
-    """The command that gives the same figures again, without any password in it."""
+    """Return the command that gives the same figures again, without any password in it."""
     words = ["betahat", context.command.name or ""]
     for parameter in context.command.params:
         name = parameter.name or ""
@@ -130,5 +130,5 @@ def _command_line(context: click.Context) -> str:
 
 
 def _without_secrets(word: str) -> str:
-    """A password may stand anywhere in an address, so only its scheme is kept."""
+    """Cut an address that may hold a password to its scheme, as the password may be anywhere."""
     return re.sub(r"(?s)^(\w[\w+]*://).*[@?].*", r"\1…", word)

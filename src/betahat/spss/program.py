@@ -36,7 +36,7 @@ _DISPLAY_ONLY = (
     "RESTORE", "VARIABLE LEVEL", "VARIABLE WIDTH", "VARIABLE ALIGNMENT", "VARIABLE ROLE",
     "FILE LABEL", "DATASET CLOSE",
 )  # fmt: skip
-# To name an unsupported command in full.
+# This matches an unsupported command's whole name, for the refusal.
 _TWO_WORDS = re.compile(
     r"(?i)(GET|DO|END|ADD|MATCH|RENAME|DELETE|DATASET|LOGISTIC|NPAR|NEW|BEGIN|OUTPUT)\s+\w+|\S+"
 )
@@ -98,7 +98,7 @@ _OUTSIDE_DO_IF = {
 
 
 def _command(text: str) -> str | None:
-    """The command that the text starts with; the longest, since ELSE IF starts as ELSE does."""
+    """Return the longest command that the text starts with, since ELSE IF starts as ELSE does."""
     words = re.findall(r"[\w-]+|\S", text[:200])
     matches = [
         name
@@ -171,7 +171,7 @@ def _unsupported(statement: Statement) -> SyntaxFileError:
 
 
 def _with_inline_data(found: Sequence[Statement]) -> Iterator[Statement]:
-    """Each DATA LIST takes the lines of the next BEGIN DATA, which then acts as EXECUTE."""
+    """Give each DATA LIST the lines of the next BEGIN DATA, which then acts as EXECUTE."""
     waiting = False
     for place, statement in enumerate(found):
         if statement.data is not None:

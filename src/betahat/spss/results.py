@@ -52,7 +52,7 @@ class SyntaxResults(Report):
 
     @property
     def models(self) -> list[Regression]:
-        """One for each block of each REGRESSION, in order."""
+        """The fit after each block of each REGRESSION, in order."""
         return [
             Regression(equation.analyses[end], self.inputs)
             for equation in self._fitted
@@ -87,7 +87,7 @@ class SyntaxResults(Report):
         return Document(msg("SPSS syntax: {name}", name=self.name), blocks, layout.style)
 
     def rows(self) -> pl.DataFrame:
-        """The active data set as the syntax leaves it. User-missing codes are null."""
+        """Return the active data set as the syntax leaves it. User-missing codes are null."""
         return data_rows(self.data).to_polars()
 
     def write_rows(self, path: PathLike) -> None:

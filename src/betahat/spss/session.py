@@ -34,7 +34,7 @@ class Session:
         return replace(self, active=data)
 
     def queued(self, step: Transformation) -> "Session":
-        """Its new variables exist at once, so that they can be labelled."""
+        """Queue a transformation. Its new variables exist at once, so they can be labelled."""
         data = self.data
         for name in step.sets:
             data = data.declared(name)
@@ -46,13 +46,13 @@ class Session:
         return replace(self, active=transformed(self.data, self.pending), pending=())
 
     def restored(self) -> "Session":
-        """After a command that reads the data, which ends TEMPORARY."""
+        """Undo TEMPORARY, as happens after any command that reads the data."""
         if self.permanent is None:
             return self
         return replace(self, active=self.permanent, permanent=None)
 
     def switched(self, data: Dataset, name: str | None = None) -> "Session":
-        """A data set that has a name stays open."""
+        """Make another data set active. The previous one stays open if it has a name."""
         left = {self.name: self.executed().restored().data} if self.name else {}
         others = {**self.others, **left}
         return replace(self, active=data, pending=(), permanent=None, name=name, others=others)

@@ -117,15 +117,15 @@ class Batch:
         return Batch(numbers, {name: values[rows] for name, values in self.columns.items()})
 
     def surely_finite(self) -> Container[str]:
-        """Columns that need no search for gaps, where that is quicker to tell for all at once."""
+        """Return columns known to be all finite, where one check of them all is quicker."""
         return ()
 
     def thinned(self, rows: int) -> "Batch":
-        """At least that many rows, if it has them, and fewer than twice as many."""
+        """Return evenly spaced rows: at least `rows` if it has them, and under twice as many."""
         return self.take(slice(None, None, max(1, len(self) // rows)))
 
     def pieces(self) -> "list[Batch]":
-        """Views small enough to copy, as dropping rows does."""
+        """Split the batch into views that are small enough to copy, as dropping rows does."""
         return self.split(max(2048, _PIECE_CELLS // max(1, len(self.columns))))
 
     def split(self, rows: int) -> "list[Batch]":
@@ -202,7 +202,7 @@ class Table(ABC):
 
     @abstractmethod
     def column(self, name: str) -> Column:
-        """What the column of exactly this name holds. May refuse, so ask only for those in use."""
+        """Describe the column of exactly this name. It may refuse, so ask only for those in use."""
 
     def column_as_factor(self, name: str) -> Column:
         """Return the column as a factor or a key, whose distinct cells must stay distinct."""
@@ -217,33 +217,33 @@ class Table(ABC):
 
     @abstractmethod
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
-        """Those columns in batches of bounded size, each read as the kind asked for.
+        """Yield the columns in batches of bounded size, each read as the kind asked for.
 
         The kind may differ from the table's own guess: new rows take a model's kinds. A cell that
         cannot be read so is refused, as is a file that has changed since it was opened.
         """
 
     def whole_pass(self, columns: Sequence[Column]) -> Iterator[Batch]:
-        """The same, with its progress reported."""
+        """Yield `batches(columns)`, and report the progress."""
         return reported(self.batches(columns), self.size_hint())
 
     @abstractmethod
     def frames(self) -> "Iterator[pl.DataFrame]":
-        """Every column of the same rows, to show or write back. No cell causes a refusal."""
+        """Yield every column of the rows, to show or write back. No cell causes a refusal."""
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
-        """What the user should know about how these columns were read. Asked after a full pass."""
+        """Return the findings on how these columns were read. Ask after a full pass."""
         return ()
 
     def noticed(self) -> Noticed:
-        """What a partition saw on its way past, for the whole table's `findings`."""
+        """Return what a partition observed in its columns, for the whole table's `findings`."""
         return {}
 
     def take_note(self, noticed: Noticed) -> None:  # noqa: B027
-        """Take what the partitions saw, merged."""
+        """Record the merged observations of the partitions."""
 
     def to_polars(self) -> "pl.DataFrame":
-        """All the rows, in memory."""
+        """Return all the rows as one frame in memory."""
         import polars as pl
 
         return pl.concat(self.frames(), how="vertical_relaxed")
@@ -253,18 +253,18 @@ class Table(ABC):
         return self
 
     def partitions(self) -> "Sequence[Table]":
-        """Consecutive pieces that pickle without their rows, for other machines to read."""
+        """Return consecutive pieces that pickle without their rows, for other machines."""
         return (self,)
 
     def sample(self, columns: Sequence[Column], rows: int) -> Batch | None:
-        """About that many rows, spread out where that is cheap. Their numbers may be wrong."""
+        """Return about that many rows, spread out if that is cheap. Row numbers may be wrong."""
         first = next(iter(self.batches(columns)), None)
         return first and first.thinned(rows)
 
     def size_hint(self) -> int | None:
-        """About how many rows there are, for a progress bar."""
+        """Estimate the number of rows, for a progress bar."""
         return self.height
 
     def checksum(self) -> str | None:
-        """The SHA-256 of the source's bytes, where it has any."""
+        """Return the SHA-256 of the source's bytes, where it has any."""
         return None

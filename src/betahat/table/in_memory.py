@@ -25,7 +25,7 @@ def batch_rows(width: int) -> int:
 
 
 def gathered(pieces: Iterable[Piece], rows: int) -> Iterator[list[Piece]]:
-    """Consecutive pieces in lots of at least that many rows, but for the last."""
+    """Group consecutive pieces into lists of at least that many rows, except for the last."""
     lot, count = list[Piece](), 0
     for piece in pieces:
         lot.append(piece)
@@ -47,7 +47,7 @@ class MemoryTable(Reader):
 
     @abstractmethod
     def load(self, key: str) -> Cells:
-        """One whole column, without a copy where that can be."""
+        """Return one whole column, without a copy if possible."""
 
     def cells(self, key: str) -> Cells:
         if key not in self._cells:

@@ -9,7 +9,7 @@ from betahat.problems import DataError
 
 
 def fold(text: str) -> str:
-    """The same for texts that differ only in letter case, Unicode normal form or spaces."""
+    """Normalise letter case, Unicode form and spaces, so that such variants compare equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
@@ -22,7 +22,7 @@ def _index(names: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def resolve(name: str, names: Sequence[str]) -> str:
-    """The one of `names` that `name` stands for."""
+    """Return the one of `names` that `name` stands for, or refuse it."""
     index = _index(tuple(names))
     similar = index.get(fold(name), [])
     matches = [match for match in similar if match == name] or similar
@@ -53,7 +53,7 @@ def resolve(name: str, names: Sequence[str]) -> str:
 
 
 def distinct(names: Sequence[str]) -> tuple[str, ...]:
-    """The names with a number after each repeat, for formats that need them to differ."""
+    """Return the names with a number after each repeat, for formats that need them to differ."""
     taken, result = set(names), dict[str, None]()
     for name in names:
         candidate, count = name, 1

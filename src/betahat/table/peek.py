@@ -35,14 +35,14 @@ class ColumnPeek:
 
     @property
     def kind(self) -> str | None:
-        """As a formula takes it: "number", "boolean", "date" or "factor"."""
+        """The column's kind in a formula: "number", "boolean", "date" or "factor"."""
         column = self.column
         if column is None:
             return None
         return "factor" if column.categorical or column.kind == "text" else column.kind
 
     def plain(self, value: float | None) -> float | str | None:
-        """A value of this column, fit for JSON."""
+        """Return a value of this column in a form fit for JSON."""
         if value is None or not math.isfinite(value):
             return None
         return _iso_date(value) if self.kind == "date" else value
@@ -180,7 +180,7 @@ class _Tally:
 
 
 def peek(table: Table) -> Peek:
-    """A column that cannot be read gets its reason; only a broken file is refused."""
+    """Summarise each column, or say why it cannot be read. Only a broken file is refused."""
     columns, problems = [], dict[str, BetahatError]()
     for name in dict.fromkeys(table.names):
         try:
@@ -212,7 +212,7 @@ def peek(table: Table) -> Peek:
 def _tally(
     table: Table, columns: Sequence[Column], refuse: Callable[[str, BetahatError], None]
 ) -> list[_Tally]:
-    """All in one pass if that works, and else by halves, down to the columns at fault."""
+    """Tally the columns in one pass, or on a refusal by halves, down to the columns at fault."""
     tallies = [_Tally(column) for column in columns]
     try:
         for batch in table.whole_pass(columns) if columns else ():

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 SomeRows = TypeVar("SomeRows", bound=Sized)
 
-# Told of each pass's headway: the work done, and the total where that is known.
+# This callback hears of each pass's progress: the work done, and the total where that is known.
 progress: ContextVar[Callable[[int, int | None], None] | None] = ContextVar(
     "progress", default=None
 )

@@ -50,11 +50,11 @@ class Reader(GuessingTable):
         self.notes: list[Finding] = []
         self._as_factor: dict[str, Column] = {}
         self._as_order: dict[str, Column] = {}
-        self._watches: Noticed = {}
+        self._monitors: Noticed = {}
         self._merged: dict[str, set[str]] = {}
 
     def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[RawBatch]:
-        """Blocks to draw about that many rows from: in a sorted file, the first are not typical."""
+        """Return blocks to sample that many rows from. A sorted file's first are not typical."""
         return list(islice(self.blocks(keys, numeric), 1))
 
     def samples(self, key: str) -> Iterator[Cells]:
@@ -64,7 +64,7 @@ class Reader(GuessingTable):
         return (block.cells for block in self.blocks(self.keys, {}))
 
     def pieces(self) -> Sequence[Blocks]:
-        """Consecutive stand-ins for `blocks` that pickle without rows, or none."""
+        """Return consecutive stand-ins for `blocks` that pickle without rows, or none."""
         return ()
 
     def last_row(self) -> int:
@@ -118,13 +118,13 @@ class Reader(GuessingTable):
 
     def _may_tie(self, column: Column) -> bool:
         """Tell whether floats may make ties of distinct cells, without a pass to find out."""
-        watch = self._watches.get(column)
+        monitor = self._monitors.get(column)
         if column.kind != "number" or column.hours:
             return False
-        if watch is None or watch.inexact:
+        if monitor is None or monitor.inexact:
             return True
         first = next(self.samples(column.name))
-        return not watch.whole and is_text(first) and not are_measurements(as_text(first))
+        return not monitor.whole and is_text(first) and not are_measurements(as_text(first))
 
     def convert(self, column: Column, block: RawBatch) -> Values:
         key, own = column.name, self.guessed(column.name)
@@ -171,19 +171,19 @@ class Reader(GuessingTable):
         fresh = {
             column: ColumnMonitor(column)
             for column in columns
-            if column not in self._watches and column.kind in ("number", "text")
+            if column not in self._monitors and column.kind in ("number", "text")
         }
         for batch in self.read(columns):
-            for column, watch in fresh.items():
-                watch.see(batch.columns[column.name])
+            for column, monitor in fresh.items():
+                monitor.see(batch.columns[column.name])
             yield batch
-        self._watches.update(fresh)
+        self._monitors.update(fresh)
 
     def noticed(self) -> Noticed:
-        return self._watches
+        return self._monitors
 
     def take_note(self, noticed: Noticed) -> None:
-        self._watches = noticed | self._watches
+        self._monitors = noticed | self._monitors
 
     def frames(self) -> Iterator[pl.DataFrame]:
         return shown_frames(self)
@@ -192,8 +192,8 @@ class Reader(GuessingTable):
         found = list(self.notes)
         for column in columns:
             found += self._about(column)
-            if column in self._watches and not column.categorical:
-                found += self._watches[column].findings(with_fitted(self.options, column.reading))
+            if column in self._monitors and not column.categorical:
+                found += self._monitors[column].findings(with_fitted(self.options, column.reading))
         return tuple(found)
 
     def _about(self, column: Column) -> Iterator[Finding]:
@@ -206,8 +206,8 @@ class Reader(GuessingTable):
             return
         if name == self.row_names:
             yield remarks.row_names(name)
-        watch = self._watches.get(column)
-        if watch is not None and watch.inexact and self._as_factor.get(name) == column:
+        monitor = self._monitors.get(column)
+        if monitor is not None and monitor.inexact and self._as_factor.get(name) == column:
             yield remarks.rounded_keys(name)
         stored_as_text = name in self.from_text and not self.untyped and self.height != 1
         if stored_as_text and not column.hours and convention.unit != "%":

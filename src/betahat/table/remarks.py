@@ -160,7 +160,7 @@ def percentages(name: str) -> Finding:
 
 
 def hours(name: str, clock: str | None) -> Finding:
-    """`clock` says how cells of two parts were read, where there are any."""
+    """Note that a column is read in hours. `clock` says how any cells of two parts were read."""
     if clock == MINUTES_SECONDS:
         sentence = msg(
             "{name} is read in hours, with a cell such as 4:30 as minutes and seconds.", name=name
@@ -183,6 +183,6 @@ def numbers_as_text(name: str) -> Finding:
 
 
 def absent(name: str) -> ReadError:
-    """What was given may be a mistyped database address, so anything like a password is hidden."""
+    """Return the error for a missing file, hiding any password of a mistyped database address."""
     shown = re.sub(r"(?is)(?<=\w\w:).*@|(?<=password=).*|(?<=pwd=).*", "…", name)[:200]
     return ReadError(msg("There is no file {path}. Check its name and folder.", path=shown))

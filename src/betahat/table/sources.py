@@ -25,7 +25,7 @@ _REMOTE = {"http", "https", "ftp", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfs
 
 
 def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
-    """A path, a glob, "-", a database address, a data frame or a dict of columns, as a table."""
+    """Open a path, a glob, "-", a database address, a data frame or a dict of columns."""
     if isinstance(data, Table):
         return data
     _check(options)
@@ -100,7 +100,7 @@ def _open_stream(stream: IO[Any], name: str, options: ReadOptions) -> Table:
 
 
 def _redirected(stream: IO[Any]) -> tuple[Path, ...]:
-    """The file behind `< data.csv`, which is as much an input as one that is named."""
+    """Return the file behind `< data.csv`, which is as much an input as one that is named."""
     try:
         path = Path(f"/dev/fd/{stream.fileno()}")
     except OSError:

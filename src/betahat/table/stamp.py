@@ -15,6 +15,8 @@ SMALL = 4 << 20
 
 
 class Stamp:
+    """A file's size and modification time when it was opened, to detect a later change."""
+
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path.absolute(), name
         self._state = self._now()
@@ -41,7 +43,7 @@ class Stamp:
 
     @contextmanager
     def unchanged(self, failures: tuple[type[Exception], ...] = ()) -> Iterator[None]:
-        """Around any later reading of the file, whose failures become refusals."""
+        """Guard a later read: refuse if the file has changed, and turn failures into refusals."""
         self.check()
         failures += (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
         try:

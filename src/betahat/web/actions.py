@@ -56,7 +56,7 @@ def remedy_value(remedy: Remedy) -> str:
 
 
 def _remembering(workspace: Workspace, before: Choices, after: Choices) -> Choices:
-    """A model that was fitted joins the earlier ones when it is replaced."""
+    """Add a model that was fitted to the earlier ones when it is replaced."""
     if after.model == before.model or after.data != before.data:
         return after
     earlier = [model for model in after.earlier if model not in (before.model, after.model)]
@@ -115,7 +115,7 @@ class _Change:
         return replace(choices, compared=tuple(ticked or others[-1:]))
 
     def on_data(self) -> Choices:
-        """Other data. A corrected file keeps the model, but for rows left out: they may move."""
+        """Switch data. A corrected file keeps the model, but not exclusions, as rows may move."""
         old = self.choices
         fresh = Choices(old.lang, old.style, old.digits, "data", self.value)
         if self.value in EXAMPLES:
@@ -170,7 +170,7 @@ class _Change:
         return self._edited(menus.with_term(formula, term, wanted=bool(self.value)))
 
     def on_all(self) -> Choices:
-        """Every predictor, or none. Names, and columns with another role, are passed over."""
+        """Tick every predictor, or none. Identifiers and columns with a role are passed over."""
         formula, table = self._formula, self._opened.table
         taken = {*formula.response.columns, *formula.predictors}
         taken |= {self._model.settings.get(role, "") for role in COLUMN_SETTINGS}
@@ -261,7 +261,7 @@ class _Change:
 
     @property
     def _with_point(self) -> "_Change":
-        """A number typed in the page's language, as the command takes it."""
+        """This change, with a number in the page's language rewritten as the command takes it."""
         typed = self.value.strip()
         with suppress(NumberFormatError):  # then the usual rules read it, or refuse it
             typed = str(parse_decimal(typed, self.choices.lang, strict=True))

@@ -74,7 +74,7 @@ class Choices:
 
 
 def from_json(text: str | bytes, kind: Any) -> Any:
-    """The value of the type `kind` that the text spells."""
+    """Parse JSON as a value of the type `kind`, or raise `MalformedError`."""
     try:
         return _checked(json.loads(text), kind)
     except (ValueError, RecursionError) as error:

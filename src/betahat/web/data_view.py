@@ -45,7 +45,7 @@ def unread_view(error: BetahatError, choices: Choices) -> Markup:
 
 
 def _with_sheets(finding: Finding) -> Finding:
-    """The note on a workbook's sheets gets a button for each of the others."""
+    """Give the note on a workbook's sheets a button for each of the other sheets."""
     values = finding.sentences[0].values
     others = [name for name in values.get("sheets", ()) if name != values["sheet"]]
     buttons = (Remedy(options=(("sheet", name),)) for name in others)
@@ -67,7 +67,7 @@ def _described(column: ColumnPeek, choices: Choices) -> dict[str, object]:
 
 
 def _bars(counts: Sequence[int]) -> list[int]:
-    """Heights in pixels, on which one row among millions still shows."""
+    """Return the bars' heights in pixels, on which one row among millions still shows."""
     return [count and max(1, round(_BAR_HEIGHT * count / max(counts))) for count in counts]
 
 

@@ -40,7 +40,7 @@ EXAMPLES = {
 
 
 def examples_folder() -> Path:
-    """Inside the package in a wheel, and beside `src` in a checkout."""
+    """Find the examples: inside the package in a wheel, and beside `src` in a checkout."""
     package = Path(__file__).parent.parent
     return next(filter(Path.is_dir, [package / "examples"]), package.parent.parent / "examples")
 
@@ -59,7 +59,7 @@ class DataSource:
 
 
 def shown_name(name: str) -> str:
-    """The last part of an upload's name. It is only ever shown, never opened."""
+    """Return the last part of an upload's name. It is only ever shown, never opened."""
     last = "".join(filter(str.isprintable, re.split(r"[/\\]", name)[-1]))
     return last.strip()[-120:] or "data"
 
@@ -78,7 +78,7 @@ def reading_options(choices: Choices) -> dict[str, Any]:
 
 
 class Recent(Generic[T]):
-    """The last few results. They are made outside the lock, so that none waits for another."""
+    """A cache of recent results. They are made outside the lock, so that none waits for another."""
 
     def __init__(self, most: int) -> None:
         self._most, self._lock = most, threading.Lock()
@@ -119,7 +119,7 @@ class Opened:
         return _stamps(self.table) != self._stamps
 
     def levels(self, name: str) -> tuple[str, ...]:
-        """Of a column taken as a factor; none if there are too many for a menu."""
+        """Return a column's levels as a factor, or none if there are too many for a menu."""
         if name not in self._levels:
             try:
                 self._levels[name] = self._find_levels(name)

@@ -23,7 +23,7 @@ _HEADERS = {
 
 
 class Guard:
-    """The token leads the path. A cookie would also be sent to other users' ports on this host."""
+    """A check of host, origin and a token in the path. A cookie would reach other users' ports."""
 
     def __init__(self, app: ASGIApp, token: str, port: int, voice: Voice) -> None:
         self._app, self._token, self._voice = app, token.encode(), voice

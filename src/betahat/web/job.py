@@ -40,7 +40,7 @@ def parsed(opened: Opened, model: ModelChoice) -> Formula:
 
 
 def next_step(opened: Opened, choices: Choices) -> Message | None:
-    """What the user must still choose before there is a model to show."""
+    """Return what the user must still choose before there is a model to show."""
     if not choices.model.formula:
         return msg("Next, choose the response: the variable that you want to explain.")
     with suppress(BetahatError):
@@ -50,7 +50,7 @@ def next_step(opened: Opened, choices: Choices) -> Message | None:
 
 
 def settings_of(model: ModelChoice) -> dict[str, Any]:
-    """As the keywords of `fit`."""
+    """Return a model's settings as the keywords of `fit`."""
     options: dict[str, Any] = dict(model.settings)
     if options.get("se") == "cluster":
         del options["se"]
@@ -74,7 +74,7 @@ def settings_of(model: ModelChoice) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Job:
-    """One formula is a fit, and several are a comparison."""
+    """A call of the API: a fit if it has one formula, and a comparison if it has several."""
 
     opened: Opened
     formulas: tuple[str, ...]
@@ -93,7 +93,7 @@ class Job:
         return replace(self, questions={**self.questions, **questions})
 
     def regression(self) -> Regression:
-        """Of the last formula, with no questions asked."""
+        """Return the fit of the last formula, with no questions asked."""
         alone = replace(self, formulas=self.formulas[-1:])
         found: Regression = self.opened.fits.get(
             alone.key, lambda: fit(self.formulas[-1], self.opened.table, **self.settings)
@@ -116,7 +116,7 @@ class Job:
     def command(self, choices: Choices) -> str:
         name = self.opened.dataset.name
         words = ["betahat", "fit" if len(self.formulas) == 1 else "compare"]
-        # Neither may look like an option.
+        # Neither the file's name nor a formula may look like an option.
         words.append(f"./{name}" if name.startswith("-") else name)
         words += [f" {text}" if text.startswith("-") else text for text in self.formulas]
         for option, value in (self._options | _presentation(choices)).items():
@@ -163,5 +163,5 @@ def _keywords(options: Mapping[str, Any]) -> list[str]:
 
 
 def _literal(value: Any) -> str:
-    """JSON's strings, numbers, lists and objects are Python's too."""
+    """Write a Python literal. JSON's strings, numbers, lists and objects are Python's too."""
     return "True" if value is True else json.dumps(value, ensure_ascii=False)

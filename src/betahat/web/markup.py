@@ -23,7 +23,7 @@ def fill(template: str, choices: Choices, /, **values: Any) -> Markup:
 
 
 def fragment(document: Document, choices: Choices, *, whole: bool = False) -> Markup:
-    """A `whole` document has its title and contents."""
+    """Render a document as HTML. With `whole`, it has its title and contents."""
     return to_fragment(
         document,
         Voice(choices.lang, choices.digits),
@@ -44,7 +44,7 @@ def remedy_button(remedy: Remedy, choices: Choices) -> Markup:
 
 
 def problem(error: BetahatError, choices: Choices, *, ask: bool = True) -> Markup:
-    """A refusal; or a question with its answers, where the data can be read in several ways."""
+    """Render a refusal, or a question with its answers if the data can be read in several ways."""
     text, _, place = error.say(Voice(choices.lang)).partition("\n")
     option, answers = "", []
     if ask and isinstance(error, AmbiguousError):

@@ -10,7 +10,7 @@ _TWO = Node("number", "2")
 
 
 def variable(column: ColumnPeek, form: str = "", reference: str = "") -> Node:
-    """The column as a "number", "log" or "factor"; without a form, as the reader takes it."""
+    """Return a column's node as a "number", "log" or "factor", or by default as it was read."""
     name, is_factor = Node("name", column.name), column.kind == "factor"
     if reference:
         return Node("call", "C", (name, Node("keyword", "ref", (Node("string", reference),))))
@@ -22,7 +22,7 @@ def variable(column: ColumnPeek, form: str = "", reference: str = "") -> Node:
 
 
 def form_of(node: Node, column: ColumnPeek) -> str | None:
-    """None for a form that only typing gives."""
+    """Return the menu's name for a node's form, or None for a form that only typing gives."""
     if node.is_factor_call and node.label == column.name:
         return "factor"
     if node == variable(column):
@@ -31,7 +31,7 @@ def form_of(node: Node, column: ColumnPeek) -> str | None:
 
 
 def main_variable(formula: Formula, name: str) -> Node | None:
-    """What stands for that column alone, other than a power."""
+    """Return the variable made of that column alone, other than a power."""
     own = [node for node in formula.variables if node.columns == (name,)]
     return next((node for node in own if node.kind != "power"), None)
 
@@ -52,7 +52,7 @@ def without_column(formula: Formula, name: str) -> Formula:
 
 
 def recast(formula: Formula, old: Node, new: Node, *, is_factor: bool) -> Formula:
-    """With `new` for `old`, in products and powers too. A factor has no powers."""
+    """Replace `old` with `new`, in products and powers too. A factor loses its powers."""
 
     def is_power(node: Node) -> bool:
         return node.kind == "power" and node.parts[0] == old
@@ -74,7 +74,7 @@ def term_text(term: Term) -> str:
 
 
 def block_key(term: Term) -> str:
-    """The same whatever the variables' forms, so that a term keeps its block when recast."""
+    """Return a key that ignores the variables' forms, so that a recast term keeps its block."""
     keys = (
         "*".join(node.columns) + (f"^{node.parts[1].text}" if node.kind == "power" else "")
         for node in term
@@ -83,7 +83,7 @@ def block_key(term: Term) -> str:
 
 
 def in_blocks(formula: Formula, blocks: Mapping[str, int]) -> Iterator[str]:
-    """A formula for each block, with the terms of those before it."""
+    """Yield a formula for each block, with the terms of the blocks before it."""
     numbers = {term: blocks.get(block_key(term), 1) for term in formula.terms}
     for last in sorted(set(numbers.values()))[:-1]:
         yield formula.with_terms(term for term in formula.terms if numbers[term] <= last).text

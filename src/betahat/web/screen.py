@@ -73,7 +73,7 @@ class Screen:
         return Layout(self.choices.style, full=True, command=self.job.command(self.choices))
 
     def write(self, path: Path) -> None:
-        """One of the downloads, by its name."""
+        """Write the download that the path's name stands for."""
         if path.stem == "rows":
             self.regression.write_rows(path)
         elif path.stem == "model":

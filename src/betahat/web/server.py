@@ -33,7 +33,7 @@ def serve(
     lang: str,
     announce: Callable[[str], None],
 ) -> None:
-    """Until Ctrl-C, or until the terminal is closed."""
+    """Serve the page until Ctrl-C, or until the terminal is closed."""
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="betahat-", ignore_cleanup_errors=True) as folder:
@@ -89,7 +89,7 @@ def _listen(port: int) -> socket.socket:
 
 
 def _launcher(folder: Path, address: str) -> Path:
-    """A private file that leads to the page: other users can read a browser's command line."""
+    """Write a private file that leads to the page: other users can read a browser's arguments."""
     path = folder / "open.html"
     path.write_text(
         f'<!doctype html><meta http-equiv="refresh" content="0;url={address}">'

@@ -103,7 +103,7 @@ def _unjudged(document: Document) -> Document:
 
 
 def _plots(screen: Screen) -> Markup:
-    """The report's figures, each with the paragraph that describes it."""
+    """Render the report's figures, each with the paragraph that describes it."""
     choices = screen.choices
     blocks = diagnostics_section(screen.regression.analysis, Layout(choices.style, full=True))
     shown: list[Block] = [
@@ -125,7 +125,7 @@ def _prediction(screen: Screen) -> Markup:
 
 
 def _point_fields(screen: Screen) -> Iterator[tuple[Field, object]]:
-    """Each with the range that the data have."""
+    """Yield the prediction form's fields, each with the range of the data."""
     factors = {f.column: f.levels for f in screen.regression.analysis.fit.design.factors.values()}
     for name in screen.needed:
         column, value = screen.opened.columns[name], screen.choices.at.get(name, "")

@@ -51,7 +51,7 @@ class Workspace:
         )
 
     def start_with(self, data: str, reading: Mapping[str, Any]) -> None:
-        """The command's DATA. What cannot be read is refused now; the page asks about doubts."""
+        """Open the command's DATA. Unreadable data are refused now; the page asks about doubts."""
         path, query = Path(data), reading.get("query")
         if query:
             # The address may hold a password, which the source's name leaves out.
@@ -76,7 +76,7 @@ class Workspace:
             self.open(self.first)
 
     def _copy_of(self, stream: BinaryIO) -> DataSource:
-        """A stream can be read only once, and the page may want to read it in another way."""
+        """Copy a stream to a file, since the page may want to read it again in another way."""
         path = self.folder / "input"
         with path.open("xb") as file:
             shutil.copyfileobj(stream, file)

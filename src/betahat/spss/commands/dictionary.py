@@ -18,7 +18,7 @@ _Change = Callable[[Variable], dict[str, Any]]
 
 
 def _for_each(tokens: Tokens, read: Callable[[], _Change]) -> Step:
-    """Lists of variables, each followed by what `read` takes, and perhaps by a slash."""
+    """Parse lists of variables, each followed by what `read` takes and perhaps by a slash."""
     groups: list[tuple[Names, _Change]] = []
     while not (groups and tokens.done):
         tokens.take("/")
@@ -72,7 +72,7 @@ def missing_values(tokens: Tokens) -> Step:
 
 
 def declare(tokens: Tokens, *, text: bool) -> Step:
-    """NUMERIC and STRING."""
+    """Parse NUMERIC or STRING."""
     widths: dict[str, int | None] = {}
     while not (widths and tokens.done):
         names, width = new_names(tokens.names()), None
@@ -96,7 +96,7 @@ def declare(tokens: Tokens, *, text: bool) -> Step:
 
 
 def role(tokens: Tokens, *, setting: str) -> Step:
-    """FILTER and WEIGHT."""
+    """Parse FILTER or WEIGHT."""
     name = None
     if not tokens.take("OFF"):
         tokens.take("BY")
@@ -164,7 +164,7 @@ def temporary(_: Tokens) -> Step:
 
 
 def settings(tokens: Tokens) -> Step:
-    """SET changes the display, but for two settings that change how inline data are read."""
+    """Parse SET. Only DECIMAL and BLANKS matter, as they change how inline data are read."""
     text = tokens.statement.text.upper()
     tokens.skip_rest()
     if re.search(r"\bBLA\w*[\s=]+[-+.0-9]", text):

@@ -84,7 +84,7 @@ def _fields(tokens: Tokens, *, fixed: bool) -> list[_Field]:
 
 
 def _columns(tokens: Tokens, count: int) -> list[_Field]:
-    """As in `x y 1-6 (2)`."""
+    """Parse fixed columns, as in `x y 1-6 (2)`."""
     first = int(tokens.number())
     last = int(tokens.number()) if tokens.take("-") else first
     text, decimals = False, 0
@@ -101,7 +101,7 @@ def _columns(tokens: Tokens, count: int) -> list[_Field]:
 
 
 def _formats(tokens: Tokens, start: int) -> Iterator[_Field]:
-    """As in `(2F3.1, 1X, A8)`."""
+    """Parse a list of formats, as in `(2F3.1, 1X, A8)`."""
     tokens.expect("(")
     for _ in tokens.until(")"):
         count = int(tokens.number()) if tokens.peek().kind == "number" else 1

@@ -59,7 +59,7 @@ def select_if(tokens: Tokens) -> Step:
 
 
 def branch(tokens: Tokens, *, first: bool = False, last: bool = False) -> Step:
-    """DO IF, ELSE IF or ELSE. A case whose condition is missing skips all later branches too."""
+    """Parse DO IF, ELSE IF or ELSE. A case whose condition is missing skips later branches too."""
     parser = Parser(tokens)
     condition = _ALWAYS if last else parser.expression()
 
@@ -80,10 +80,10 @@ def end_if(tokens: Tokens) -> Step:
 class _Rule:
     intervals: MissingRanges
     keywords: frozenset[str]
-    result: Value | None  # None copies
+    result: Value | None  # None stands for COPY
 
     def matches(self, data: Dataset, name: str) -> Mask:
-        """A range takes in the user-missing codes that lie in it."""
+        """Mark the cases that the rule matches. A range includes the user-missing codes in it."""
         found = within(data.raw(name), self.intervals) | ("ELSE" in self.keywords)
         if "MISSING" in self.keywords:
             found |= data.is_missing(name)
@@ -141,7 +141,7 @@ def _targets(data: Dataset, into: Names, count: int) -> list[str]:
 
 
 def _recoded(pairs: list[tuple[str, str]], rules: list[_Rule], state: Pass) -> Pass:
-    """The first rule that matches wins. Where none does, the target stays as it is."""
+    """Recode each case by the first rule that matches. Where none does, the target is unchanged."""
     data = state.data
     for source, target in pairs:
         before, left = data, state.active

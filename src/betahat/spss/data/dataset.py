@@ -27,7 +27,7 @@ def is_text(cells: CaseValues) -> bool:
 
 
 def cut(cells: CaseValues, width: int | None) -> CaseValues:
-    """Text that is longer than its variable loses its end."""
+    """Truncate text to its variable's width in bytes."""
     if width is None:
         return cells
     kept = np.char.encode(cells, "utf-8").astype(f"S{width}") if len(cells) else cells.astype("S")
@@ -35,7 +35,7 @@ def cut(cells: CaseValues, width: int | None) -> CaseValues:
 
 
 def text_width(format: str) -> int | None:
-    """Of a format such as A8; None for that of a number."""
+    """Return the width of a text format such as A8, or None for a numeric format."""
     found = re.fullmatch(r"A([1-9][0-9]{0,4})", format.upper())
     return int(found[1]) if found else None
 
@@ -93,7 +93,7 @@ class Dataset:
         return self.variables.get(name) or self.variables[resolve(name, list(self.variables))]
 
     def raw(self, name: str) -> CaseValues:
-        """User-missing codes stand as they are."""
+        """Return a variable's values, with user-missing codes left as they are."""
         return self[name].cells()[self.cases]
 
     def is_missing(self, name: str) -> Mask:
@@ -102,7 +102,7 @@ class Dataset:
         return declared if is_text(cells) else declared | np.isnan(cells)
 
     def numbers(self, name: str, *, codes: bool = False) -> Floats:
-        """NaN where missing; with `codes`, only where system-missing."""
+        """Return a variable's numbers, NaN where missing. `codes` keeps user-missing values."""
         cells = self.raw(name)
         if is_text(cells):
             raise SyntaxFileError(
@@ -114,7 +114,7 @@ class Dataset:
         return cells if codes else np.where(self.is_missing(name), np.nan, cells)
 
     def listed(self, names: Names, order: Sequence[str] | None = None) -> list[str]:
-        """Existing variables, as the data spell them. TO and ALL follow `order`, if given."""
+        """Expand a list to the data's own names. TO and ALL follow `order`, if it is given."""
         order = list(self.variables if order is None else order)
         found: list[str] = []
         for item in names.items:
@@ -137,7 +137,7 @@ class Dataset:
         return self._with(replace(self[name], **changes))
 
     def declared(self, name: str, *, width: int | None = None) -> "Dataset":
-        """With an empty variable of that name, unless there is one. A width makes it text."""
+        """Add an empty variable of that name, unless there is one. A width makes it text."""
         if name in self:
             return self
         if name[0] in "#$":
@@ -148,7 +148,7 @@ class Dataset:
         return self._with(Variable(name, lambda: empty, width=width))
 
     def assigned(self, name: str, values: CaseValues, where: Mask | Ints) -> "Dataset":
-        """`values` are for the cases that `where` picks."""
+        """Return the data with a variable set to `values` in the cases that `where` picks."""
         old = self[name].cells()
         if is_text(old) != is_text(values):
             raise mixed_types()
@@ -165,7 +165,7 @@ class Dataset:
 
 
 def new_names(names: Names) -> list[str]:
-    """For variables yet to be made, `v1 TO v3` counts."""
+    """Expand a list of variables yet to be made, in which `v1 TO v3` means v1, v2 and v3."""
     return [
         name
         for item in names.items
@@ -189,7 +189,7 @@ def _count(first: str, last: str) -> list[str]:
 
 
 def ranks(data: Dataset, name: str) -> Ints:
-    """Equal values share a rank, and system-missing comes first."""
+    """Rank the cases by a variable. Equal values share a rank, and system-missing comes first."""
     cells = data.raw(name)
     keys = cells if is_text(cells) else np.where(np.isnan(cells), -np.inf, cells)
     return np.unique(keys, return_inverse=True)[1]

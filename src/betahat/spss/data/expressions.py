@@ -47,7 +47,7 @@ class Parser:
     def _chain(
         self, signs: Mapping[str, CellFunction], part: Callable[[], CaseFunction]
     ) -> CaseFunction:
-        """Left to right, as SPSS takes every operator, ** included."""
+        """Parse operators of one precedence from left to right, as SPSS does even for **."""
         first, rest = part(), []
         while sign := self.tokens.take(*signs):
             rest.append((signs[sign], part()))
@@ -163,5 +163,5 @@ def constant(value: Value, data: Dataset) -> CaseValues:
 
 
 def valid(name: str, data: Dataset) -> CaseValues:
-    """Text keeps its user-missing values in an expression; numbers lose theirs."""
+    """Return a variable as an expression sees it: user-missing numbers are NaN, but text stays."""
     return data.raw(name) if is_text(data[name].cells()) else data.numbers(name)

@@ -31,7 +31,7 @@ class Opener:
     inputs: list[Path] = field(default_factory=list)
 
     def get(self, path: str) -> Dataset:
-        """--data stands for the only file that the syntax names, or the only one that is absent."""
+        """Open GET FILE's path. --data replaces the only file named, or the only one absent."""
         named = set(self.named)
         absent = {name for name in named if self._found(name) is None}
         if self.data is not None and {path} in (named, absent):
@@ -88,7 +88,7 @@ def _from_sav(table: CodedTable) -> Dataset:
 
 
 def _lazy(table: Table, position: int) -> Variable:
-    """A stray cell in a column that the syntax never uses is no reason to refuse."""
+    """Return a variable that is read on first use, so a stray cell in an unused one is harmless."""
     name = table.names[position]
     cells = cache(partial(_read, table, name))
     try:

@@ -18,7 +18,7 @@ _FUZZ = 2.0**-47  # RND and TRUNC forgive the last six bits, as SPSS does by def
 
 
 def numeric(function: CellFunction) -> CellFunction:
-    """Refuses text, and gives missing for whatever is undefined or too large."""
+    """Wrap a function to refuse text, and to give missing for an undefined or infinite result."""
 
     def apply(*arguments: CaseValues) -> Floats:
         if any(map(is_text, arguments)):
@@ -93,7 +93,7 @@ def _whole(lift: float, values: Floats, multiple: Floats | float = 1.0) -> Float
 
 
 def _among(tests: list[Floats]) -> Floats:
-    """True if any is; missing only if all are."""
+    """Return true where any test is true, and missing only where all are missing."""
     return np.asarray(reduce(np.fmax, tests))
 
 
@@ -108,7 +108,7 @@ def _range(value: CaseValues, *ends: CaseValues) -> Floats:
 
 
 def across(summary: Callable[..., Floats], fewest: int) -> CellFunction:
-    """A summary of each case's valid arguments, if it has enough of them."""
+    """Make a function that summarises each case's valid arguments, if it has at least `fewest`."""
 
     def summarise(*arguments: Floats) -> Floats:
         stacked = np.array(arguments)
@@ -124,7 +124,7 @@ def _variation(values: Floats, axis: int) -> Floats:
     return np.asarray(np.nanstd(values, axis, ddof=1) / np.nanmean(values, axis))
 
 
-# Each with the fewest valid arguments that it needs.
+# Each summary function, with the fewest valid arguments that it needs.
 SUMMARIES: dict[str, tuple[Callable[..., Any], int]] = {
     "SUM": (np.nansum, 1),
     "MEAN": (np.nanmean, 1),
@@ -138,7 +138,7 @@ SUMMARIES: dict[str, tuple[Callable[..., Any], int]] = {
 
 MANY = 10**6
 _ONE, _TWO = range(1, 2), range(2, 3)
-# Each with the numbers of arguments that it takes.
+# Each function, with the numbers of arguments that it takes.
 FUNCTIONS: dict[str, tuple[CellFunction, range]] = {
     "ABS": (numeric(np.abs), _ONE),
     "SQRT": (numeric(np.sqrt), _ONE),

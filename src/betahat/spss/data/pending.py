@@ -15,6 +15,8 @@ from betahat.table.names import fold
 
 @dataclass(frozen=True, eq=False)
 class Pass:
+    """The data and the open DO IF branches, part of the way through the transformations."""
+
     data: Dataset
     # For each open DO IF: the cases in its present branch, and those left for later branches.
     branches: tuple[tuple[Mask, Mask], ...] = ()
@@ -51,7 +53,7 @@ def transformed(data: Dataset, pending: Sequence[Transformation]) -> Dataset:
 
 
 def _check_order(step: Transformation, later: Sequence[Transformation]) -> None:
-    """SPSS finishes one case before the next. Whole columns give the same result, except here."""
+    """Refuse a LAG or $CASENUM where whole columns would differ from SPSS's case-by-case run."""
     changed = {fold(name) for other in later for name in other.sets}
     for name in step.looks_back:
         if fold(name) in changed or any(other.selects for other in later):

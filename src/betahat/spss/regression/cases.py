@@ -25,7 +25,7 @@ from betahat.teaching.sums.from_moments import fit_from_moments
 
 
 class _CaseTable(FrameTable):
-    """Numbers whose suspicious codes are told of, with the remedy that syntax has for them."""
+    """A table of cases whose findings about suspicious codes advise MISSING VALUES."""
 
     labels: Mapping[str, tuple[tuple[float, str], ...]]
 
@@ -42,7 +42,7 @@ class _CaseTable(FrameTable):
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """One split group. Its rows are numbered as SPSS numbers cases."""
+    """The cases of one split group, numbered as SPSS numbers them."""
 
     places: Ints  # in the data set
     columns: Mapping[str, Floats]
@@ -59,7 +59,7 @@ class FullModel:
 
 
 def groups(data: Dataset) -> Iterator[Ints]:
-    """The cases that FILTER leaves, for each combination of the split variables."""
+    """Yield the cases that FILTER leaves, for each combination of the split variables."""
     places = np.arange(len(data))
     if data.filter:
         places = places[np.nan_to_num(data.numbers(data.filter)) != 0]
@@ -77,7 +77,7 @@ def groups(data: Dataset) -> Iterator[Ints]:
 def base_fit(
     data: Dataset, places: Ints, request: Request, formula: Formula, variables: Sequence[str]
 ) -> FullModel:
-    """A case needs all of `variables`, which may be more than the formula has."""
+    """Fit the full model. A case needs all of `variables`, which may be more than the formula's."""
     own = data.take(places)
     columns = {name: own.numbers(name, codes=request.include) for name in variables}
     chosen = np.full(len(own), True) if request.select is None else request.select(own) == 1
@@ -143,7 +143,7 @@ def _substitute(
 
 
 def _pairwise(cases: Cases, formula: Formula, settings: Settings, figures: Bivariate) -> FullModel:
-    """As in SPSS, n is the smallest number of cases that any pair has."""
+    """Fit from pairwise correlations. As in SPSS, n is the fewest cases that any pair has."""
     n = float(figures.counts.min())
     remedy = msg("Use /MISSING LISTWISE, or leave out a variable with many gaps.")
     if not np.isfinite(figures.correlations).all():

@@ -24,7 +24,7 @@ SplitGroup = tuple[tuple[str, Value | None], ...]
 
 @dataclass(frozen=True, eq=False)
 class Unfitted:
-    """A split group that cannot be fitted does not stop the others."""
+    """A split group that could not be fitted, which does not stop the others."""
 
     request: Request
     data: Dataset

@@ -38,6 +38,8 @@ def terms(names: Sequence[str]) -> list[Term]:
 
 @dataclass(frozen=True, eq=False)
 class Builder:
+    """A builder of each /METHOD's steps, as sub-models of the full fit."""
+
     full: Fit
     criteria: EntryCriteria
 
@@ -47,7 +49,7 @@ class Builder:
     def block(
         self, model: MethodStep, kind: str, lists: Sequence[Sequence[str]]
     ) -> list[MethodStep]:
-        """A model for each step, which may be none."""
+        """Return the model after each step of one /METHOD. There may be no steps."""
         names = list(dict.fromkeys(name for names in lists for name in names))
         if kind == "ENTER":
             return [self._enter(model, names)]
@@ -69,7 +71,7 @@ class Builder:
         return replace(model, fit=fit, move=move)
 
     def _admitted(self, model: MethodStep, offered: Sequence[str]) -> list[str]:
-        """Those that pass the tolerance, in their order of entry."""
+        """Return the offered predictors that pass the tolerance, in their order of entry."""
         design = self.full.design
         names = dict(enumerate(design.formula.predictors, design.intercept))
         place = {name: j for j, name in names.items()}
@@ -100,7 +102,7 @@ class Builder:
         return replace(model, move=replace(model.move, method=msg("Test"), subsets=subsets))
 
     def _search(self, model: MethodStep, kind: str, names: Sequence[str]) -> Iterator[MethodStep]:
-        """One step at a time, since the tolerance and F criteria change with each."""
+        """Select one step at a time, since the tolerance and F criteria change with each."""
         criteria, method = self.criteria, self._described(kind)
         if kind == "STEPWISE" and self._cycles(model.fit.df_resid):
             raise SyntaxFileError(
@@ -122,7 +124,7 @@ class Builder:
             yield (model := replace(model, selected=True))
 
     def _limits(self, df: float) -> tuple[float, float]:
-        """The criteria as probabilities."""
+        """Return the criteria for entry and removal as probabilities."""
         own = self.criteria
         return (
             own.pin if own.fin is None else max(FTest(own.fin, 1, df).p_value, 1e-300),

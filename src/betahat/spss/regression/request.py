@@ -49,7 +49,7 @@ class Method:
 
 @dataclass
 class Request:
-    """Filled in as the subcommands are read. A measure in `scatterplots` starts with a star."""
+    """The subcommands of one REGRESSION. A measure in `scatterplots` starts with a star."""
 
     line: int
     variables: Names | None = None
@@ -173,7 +173,7 @@ def _descriptives(tokens: Tokens, request: Request) -> None:
 
 def _criteria(tokens: Tokens, request: Request) -> None:
     _once(tokens, request.methods and request.criteria != EntryCriteria(), "/CRITERIA")
-    # Each with its default, and the limit of its values.
+    # Each criterion has a default and an upper limit.
     known = {
         "PIN": (0.05, 1), "POUT": (0.10, 1), "FIN": (3.84, 1e9), "FOUT": (2.71, 1e9),
         "TOLERANCE": (1e-4, 1), "MAXSTEPS": (None, 1e9), "CIN": (95.0, 100),

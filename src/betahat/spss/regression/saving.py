@@ -28,7 +28,7 @@ _OF_ANY_CASE = (*_OF_PREDICTORS, "RESID", "ZRESID", "DEPENDENT")
 
 
 def measure(equation: RegressionEquation, keyword: str, *, fitted_only: bool = False) -> Floats:
-    """For every case of the equation's group, in one row or several; NaN where there is none."""
+    """Return a measure for every case of the group, in one row or several; NaN where undefined."""
     cases = equation.base.cases
     fit = replace(equation.models[-1].fit, level=equation.request.criteria.cin / 100)
     design, columns = fit.design, dict(cases.columns)
@@ -53,7 +53,7 @@ def measure(equation: RegressionEquation, keyword: str, *, fitted_only: bool = F
 
 
 def with_saved(data: Dataset, equations: Sequence[RegressionEquation]) -> Dataset:
-    """The split groups of one dependent variable share their new variables."""
+    """Add /SAVE's variables. The split groups of one dependent variable share them."""
     by_response: dict[str, list[RegressionEquation]] = {}
     for equation in equations:
         response = equation.base.fitted.fit.design.formula.response.value

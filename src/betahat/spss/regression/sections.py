@@ -136,7 +136,7 @@ def _contents(equation: RegressionEquation) -> Contents:
 
 
 def _named(request: Request) -> set[str]:
-    """SPSS summarises all its measures once any but the plainest is named."""
+    """Return the measures that are named. SPSS summarises them all if any is not in `_PLAIN`."""
     plotted = [axis[1:] for pair in request.scatterplots for axis in pair if axis[0] == "*"]
     saved = [keyword for keyword, _ in request.saved]
     shapes = [*request.histograms, *request.normal_plots]

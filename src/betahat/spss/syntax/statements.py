@@ -47,7 +47,7 @@ class Statement:
 
 
 def statements(source: str) -> Iterator[Statement]:
-    """A command ends at a period that ends a line, or at an empty line."""
+    """Yield the commands. Each ends at a period that ends a line, or at an empty line."""
     lines = enumerate(re.split(r"\r\n|\r|\n", source), 1)
     held: list[SyntaxLine] = []
     comment = False

@@ -37,7 +37,7 @@ class Names:
 
 
 def expand(word: str, keywords: Collection[str]) -> str | None:
-    """The one keyword that `word` spells out, or shortens to three letters or more."""
+    """Return the one keyword that `word` spells out, or shortens to three letters or more."""
     word = word.upper()
     if word in keywords:
         return word
@@ -71,11 +71,11 @@ class Tokens:
         return self.peek().text.upper() in texts
 
     def take(self, *texts: str) -> str | None:
-        """The next token, if it is exactly one of these."""
+        """Consume and return the next token, if it is exactly one of `texts`."""
         return self.next().text.upper() if self.at(*texts) else None
 
     def keyword(self, *keywords: str) -> str | None:
-        """The same for words that may be shortened."""
+        """Consume and return the next keyword, if it is one of these, perhaps shortened."""
         found = expand(self.peek().text, keywords)
         self._place += found is not None
         return found
@@ -144,11 +144,11 @@ class Tokens:
                 return text
 
     def value(self) -> Value:
-        """SPSS pads text with blanks, so those at its end mean nothing."""
+        """Read a number or a string. Trailing blanks are dropped, as SPSS pads text with them."""
         return self.string().rstrip() if self.peek().kind == "string" else self.number()
 
     def interval(self) -> tuple[Value, Value]:
-        """One value, or `low THRU high`."""
+        """Read one value or `low THRU high`, and return the two ends."""
         low = -math.inf if self.take("LO") or self.keyword("LOWEST") else self.value()
         if isinstance(low, str) or not self.keyword("THRU"):
             return low, low

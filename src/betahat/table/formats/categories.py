@@ -21,7 +21,7 @@ def factor_column(name: str, levels: list[Any]) -> Column:
 
 
 def meant_as_factors(schema: Any) -> list[Any]:
-    """Any other dictionary may only be saving room, in the order that its rows happen to have."""
+    """Return the ordered or pandas dictionary fields. Others may only save room, in any order."""
     import pyarrow as pa
 
     from_pandas = set()
@@ -38,7 +38,7 @@ def meant_as_factors(schema: Any) -> list[Any]:
 
 
 def declared_factors(fields: Iterable[Any], rows: Any) -> dict[str, Column]:
-    """`rows` is an Arrow table with the dictionaries of those fields that have kept theirs."""
+    """Describe the fields as factors, with levels from the dictionaries that `rows` has kept."""
     import pyarrow as pa
 
     factors = {}

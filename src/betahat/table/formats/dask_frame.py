@@ -23,13 +23,15 @@ class DaskTable(Table):
         self._parts, self._options, self._compute = frame.to_delayed(), options, compute
         self._empty = open_object(frame._meta, options)
         self.names = self._empty.names
-        surveys = compute(delayed(list)([delayed(_survey)(part, options) for part in self._parts]))
-        *self._starts, self.height = accumulate((height for height, _ in surveys), initial=0)
-        self._guesses = [guesses for _, guesses in surveys]
+        described = compute(
+            delayed(list)([delayed(_height_and_columns)(part, options) for part in self._parts])
+        )
+        *self._starts, self.height = accumulate((height for height, _ in described), initial=0)
+        self._guesses = [guesses for _, guesses in described]
         self._noticed: Noticed = {}
 
     def column(self, name: str) -> Column:
-        """As the first partition that has any value of it reads it."""
+        """Describe a column as the first partition that has any value in it reads it."""
         guess = next((found[name] for found in self._guesses if name in found), None)
         if isinstance(guess, BetahatError):
             raise guess
@@ -45,8 +47,12 @@ class DaskTable(Table):
 
     def column_as_order(self, name: str) -> Column:
         column = self.column(name).as_numbers()
-        watch = self._noticed.get(column)
-        if column.kind != "number" or column.hours or (watch and watch.whole and not watch.inexact):
+        monitor = self._noticed.get(column)
+        if (
+            column.kind != "number"
+            or column.hours
+            or (monitor and monitor.whole and not monitor.inexact)
+        ):
             return column
         tables = (_reader(self._compute(part), self._options) for part in self._parts)
         lots = (block.cells[name] for table in tables for block in table.blocks([name], {}))
@@ -62,7 +68,7 @@ class DaskTable(Table):
         return [delayed(piece)(*pair) for pair in zip(self._parts, self._starts, strict=True)]
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
-        """Brings the rows here, a partition at a time: for per-row results and for sorting."""
+        """Fetch the rows a partition at a time, for per-row results and for sorting."""
         for piece in self._fetched():
             yield from piece.batches(columns)
 
@@ -75,7 +81,7 @@ class DaskTable(Table):
             yield _Partition(self._compute(part), start, self._options)
 
     def sample(self, columns: Sequence[Column], rows: int) -> None:
-        """None, so that no rows travel."""
+        """Return no sample, so that no rows leave the workers."""
 
     def noticed(self) -> Noticed:
         return self._noticed
@@ -84,8 +90,8 @@ class DaskTable(Table):
         self._noticed = noticed | self._noticed
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
-        watches = (self._noticed[column] for column in columns if column in self._noticed)
-        found = [finding for watch in watches for finding in watch.findings(self._options)]
+        monitors = (self._noticed[column] for column in columns if column in self._noticed)
+        found = [finding for monitor in monitors for finding in monitor.findings(self._options)]
         return (*(note for c in columns for note in remarks.about(c, Convention())), *found)
 
 
@@ -118,7 +124,9 @@ def _spellings(frame: Any, column: Column, options: ReadOptions) -> Spellings:
     return _reader(frame, options).spellings(column)
 
 
-def _survey(frame: Any, options: ReadOptions) -> tuple[int, dict[str, Column | BetahatError]]:
+def _height_and_columns(
+    frame: Any, options: ReadOptions
+) -> tuple[int, dict[str, Column | BetahatError]]:
     table, guesses = open_object(frame, options), dict[str, Column | BetahatError]()
     for name, present in zip(table.names, frame.notna().any(), strict=True):
         try:

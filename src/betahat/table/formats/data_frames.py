@@ -70,7 +70,7 @@ def _frame_table(frame: pl.DataFrame, options: ReadOptions, columns: dict[str, C
 
 
 def _detached(series: pl.Series) -> pl.Series:
-    """A copy: extending a series whose memory is shared makes one."""
+    """Copy a series of numbers or times. Extending one whose memory is shared forces the copy."""
     if not (series.dtype.is_numeric() or series.dtype.is_temporal()):
         return series
     return series.clone().extend(series.slice(0, 1)).slice(0, len(series))

@@ -31,7 +31,7 @@ class _QueryTable(MemoryTable):
 
 
 def open_database(address: str, options: ReadOptions) -> MemoryTable:
-    """No refusal is chained to its cause, whose text may hold the password."""
+    """Run the query. No refusal is chained to its cause, whose text may hold the password."""
     try:
         import sqlalchemy
     except ImportError:

@@ -20,7 +20,7 @@ _FEWEST_ROWS = 8192
 
 
 def as_numbers(values: object, name: str) -> np.ndarray:
-    """An array of real numbers, copied only where it must be. A masked value is missing."""
+    """Return an array of real numbers, copied only where it must be. A masked value is missing."""
     try:
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(np.float64), np.nan)
@@ -47,7 +47,7 @@ class MatrixColumns(Mapping[str, Floats]):
         self._places, self._x, self._others = places, x, others
 
     def whole(self, names: Sequence[str]) -> Floats | None:
-        """Columns by rows, if `names` are exactly the matrix's own."""
+        """Return the transposed matrix, if `names` are exactly its columns."""
         return self._x.T if names and list(names) == list(self._places) else None
 
     def take(self, rows: slice | Mask | Ints) -> "MatrixColumns":

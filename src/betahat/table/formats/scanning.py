@@ -8,7 +8,7 @@ def count(chunk: bytes, byte: int) -> int:
 
 
 def holds(chunk: bytes, pattern: bytes) -> bool:
-    """Quickest where the pattern's first two bytes are a rare pair."""
+    """Tell whether the chunk holds the pattern, quickest if its first two bytes are a rare pair."""
     if pattern[1] not in chunk:
         return False
     data = np.frombuffer(chunk, np.uint8)

@@ -196,6 +196,6 @@ class ManyTable(Reader):
         return None if rows is None else rows * sum(sizes) // sizes[0]
 
     def checksum(self) -> str:
-        """The SHA-256 of the files' own, in hexadecimal, one after another."""
+        """Return the SHA-256 of the files' own hexadecimal checksums, joined in order."""
         joined = "".join(member.stamp.checksum() for member in self._members)
         return hashlib.sha256(joined.encode()).hexdigest()

@@ -150,11 +150,11 @@ class TextFile:
         return name if name.startswith(("utf-16", "utf-32")) else None
 
     def text_of(self, chunk: bytes) -> str:
-        """A chunk of the plain file."""
+        """Decode a chunk of the plain file."""
         return chunk.decode().removeprefix("\ufeff") if self._wide() else self.decode(chunk)
 
     def chunks(self, start: int, end: int, size: int) -> Iterator[bytes]:
-        """The bytes of the plain file between two ends of records, cut at such ends."""
+        """Yield the plain file's bytes from `start` to `end`, cut only at the ends of records."""
         with self.stamp.unchanged(), self.plain().open("rb") as file:
             while start < end:
                 file.seek(min(start + size, end) - 1)
@@ -169,7 +169,7 @@ class TextFile:
 
 
 def _up_to_closing_quote(file: IO[bytes], limit: int) -> bytes:
-    """The rest of a record that is open, or nothing if the odd quote was an inch mark."""
+    """Read the rest of an open record, or return nothing if the odd quote was an inch mark."""
     lines = []
     while limit > 0 and (line := file.readline(limit + 2)):
         limit -= len(line)

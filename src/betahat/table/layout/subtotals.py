@@ -30,7 +30,7 @@ _SAMPLE_ROWS = 200
 
 
 class Subtotals:
-    """Watches rows go by, and tests those with a label such as Total, or without a name.
+    """A search of passing rows for subtotals: rows with a label such as Total, or with no name.
 
     Both kinds of row are common among observations too, so the arithmetic decides.
     """
@@ -130,7 +130,7 @@ def _labels(cells: pl.Series, labelled: Mask) -> Mask:
 
 
 def subtotals_of(body: CellGrid, options: ReadOptions) -> list[int]:
-    """Do the whole of that for rows that are in memory."""
+    """Return the numbers of the subtotal rows in a grid that is in memory, or refuse them."""
     watch = Subtotals(body, options)
     naming, numeric = (list(map(body.frame.to_series, ps)) for ps in (watch.naming, watch.numeric))
     if watch.marks(naming, len(body)).any():

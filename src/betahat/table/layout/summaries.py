@@ -109,7 +109,7 @@ class ColumnStatistics:
         return np.maximum(values - self.high, self.low - values)
 
     def chance_of_sum_or_mean(self, values: Floats, total: Floats, count: Floats) -> Floats:
-        """Do the same for the sum and the mean of a group of rows."""
+        """Return `chance` for the sum or the mean of a group of rows, whichever is smaller."""
         as_sum = self.chance(values, total, 1e-3)  # the figures summed may have been rounded
         as_mean = self.chance(values, total / np.maximum(count, 1))
         chance = np.where(count > 1, np.fmin(as_sum, as_mean), 1 + 0 * as_sum)

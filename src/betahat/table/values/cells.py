@@ -35,7 +35,7 @@ MISSING = frozenset(
     }
     | {": @c", ": @n", ": m"}
 )
-# As spreadsheets write them in English, Spanish, Catalan and Danish.
+# True and false, as spreadsheets write them in English, Spanish, Catalan and Danish.
 TRUTH = dict.fromkeys(("true", "verdadero", "cert", "vertader", "sand"), 1.0) | dict.fromkeys(
     ("false", "falso", "fals", "falsk"), 0.0
 )
@@ -72,7 +72,7 @@ def tidy(cell: str) -> str:
 
 
 def plain_levels(levels: Sequence[str], special: Collection[str]) -> Mask:
-    """Among very many levels, those that are surely tidy, and neither special nor an error."""
+    """Mark the levels that are surely tidy, and neither special nor an error, if there are many."""
     if len(levels) < _MANY_LEVELS:
         return np.zeros(len(levels), bool)
     text = pl.Series(levels, dtype=pl.String)
@@ -82,7 +82,7 @@ def plain_levels(levels: Sequence[str], special: Collection[str]) -> Mask:
 
 
 def missing_markers(options: ReadOptions) -> frozenset[str]:
-    """What stands for a missing number or date, in lower case."""
+    """Return the cells that stand for a missing number or date, in lower case."""
     added = {code.strip().lower() for code in options.missing}
     return (MISSING - {code.strip().lower() for code in options.not_missing}) | added | {""}
 
@@ -101,12 +101,12 @@ def as_series(cells: Cells) -> pl.Series:
 
 
 def as_frame(columns: Mapping[str, Cells]) -> pl.DataFrame:
-    """With null for NaN. Asked for that itself, a frame starts a pool of threads."""
+    """Make a frame with null for NaN. Polars' own option for that starts a pool of threads."""
     return pl.DataFrame({name: as_series(values) for name, values in columns.items()})
 
 
 def as_text(cells: Cells) -> pl.Series:
-    """The cells as people write them: 1, not 1.0, and a date without a time of 00:00."""
+    """Return the cells as people write them: 1, not 1.0, and a date without a time of 00:00."""
     series = as_series(cells)
     if series.dtype.is_float():
         text = series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
@@ -132,7 +132,7 @@ def as_labels(cells: Cells) -> Labels:
 
 
 def from_objects(values: Sequence[Any]) -> Cells:
-    """Python values of any mixture of types, with None or NaN for missing."""
+    """Convert Python values of any mixture of types to cells. None and NaN are missing."""
     types = set(map(type, values)) - {type(None)}
     if types <= {float}:
         return np.array(values, dtype=np.float64)

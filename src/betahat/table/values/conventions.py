@@ -93,7 +93,7 @@ def unit_of(counts: Counter[str]) -> str:
 
 @dataclass(frozen=True)
 class Marks:
-    """Settles the decimal mark of one column from a sample of its cells."""
+    """A sample of one column's cells, from which to settle its decimal mark."""
 
     text: pl.Series
     unit: str
@@ -161,7 +161,7 @@ class Marks:
         return unlikely_mark or numbers.may_be_lists(self.text, strictly=True)
 
     def _by_size(self, default: Convention) -> Convention:
-        """Nobody writes 850 beside 1.200 and means 1.2, and few prices have three decimals."""
+        """Settle the mark by size: 1.200 beside 850 is not 1.2, and few prices have 3 decimals."""
         money = self.unit not in ("", "%")
         hundreds = numbers.hundreds(self.text) if len(self._marks) == 1 else 0
         if hundreds >= (1 if money else 3):

@@ -35,7 +35,7 @@ LONGEST_CELL = 60
 
 
 def code_values(codes: tuple[str, ...], mark: str) -> list[float]:
-    """Those of the user's codes that are numbers."""
+    """Return the values of the user's codes that are numbers."""
     readings = ((numbers.read_number(c, mark), numbers.read_number(c, ".")) for c in codes)
     return [value for own, plain in readings if (value := own or plain) is not None]
 
@@ -51,6 +51,8 @@ def _day(days: float) -> str:
 
 @dataclass(frozen=True)
 class Conversion:
+    """The reading of one column's raw cells in one batch, as the kind asked for."""
+
     column: Column  # as asked for
     convention: Convention
     options: ReadOptions
@@ -294,7 +296,7 @@ class Conversion:
         return np.array([*found, np.nan])[labels.codes]
 
     def _present(self, text: pl.Series, among: Mask) -> Mask:
-        """Those of the cells `among` that are neither empty nor a marker of a missing value."""
+        """Mark the cells in `among` that are neither empty nor a marker of a missing value."""
         if not among.any():
             return among
         labels, markers = as_labels(text.filter(among)), missing_markers(self.options)

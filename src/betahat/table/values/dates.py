@@ -88,7 +88,7 @@ def are_periods(cells: Collection[str]) -> bool:
 
 
 def is_date(cell: str) -> bool:
-    """Whether the cell has the shape of a date, though the day may not exist."""
+    """Tell whether the cell has the shape of a date, though the day may not exist."""
     found = re.match(_PATTERN, cell.lower())
     if not found:
         return False
@@ -216,7 +216,7 @@ def _days(year: Floats, month: Floats, day: Floats) -> Floats:
 
 
 def stored_days(series: pl.Series) -> Floats:
-    """The days of a column whose type is a date or a moment."""
+    """Return the days since 1970 of a column whose type is a date or a datetime."""
     if not isinstance(series.dtype, pl.Datetime):
         return series.to_physical().cast(pl.Float64).to_numpy()
     a_second = {"ms": 10**3, "us": 10**6, "ns": 10**9}[series.dtype.time_unit]

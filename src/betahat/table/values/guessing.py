@@ -73,7 +73,7 @@ class GuessingTable(Table):
 
     @abstractmethod
     def blocks(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
-        """The raw cells of those columns, in blocks of bounded size."""
+        """Yield the raw cells of those columns, in blocks of bounded size."""
 
     @abstractmethod
     def convert(self, column: Column, block: RawBatch) -> Values:
@@ -100,7 +100,7 @@ class GuessingTable(Table):
         return frozenset(self.keys)
 
     def guessed(self, key: str) -> Column:
-        """Like `column`, by a name from `keys`, which tell a repeated heading apart."""
+        """Describe a column by its name in `keys`, which tell repeated headings apart."""
         if key not in self._guessed:
             column = self.declared.get(key) or self._guess(key)
             if key in self._forced and (column.kind != "text" or column.numerals):

@@ -88,15 +88,15 @@ def are_measurements(text: pl.Series) -> bool:
 
 def _has_long_integer(cells: Cells) -> bool:
     if isinstance(cells, np.ndarray):
-        return cells.dtype.kind in "iu" and _reach(cells.min(initial=0), cells.max(initial=0))
+        return cells.dtype.kind in "iu" and _any_inexact(cells.min(initial=0), cells.max(initial=0))
     series = as_series(cells)
     if series.dtype.is_float():
         return False
     series = series if series.dtype.is_integer() else series.cast(pl.Float64)
-    return _reach(series.min(), series.max())
+    return _any_inexact(series.min(), series.max())
 
 
-def _reach(*ends: object) -> bool:
+def _any_inexact(*ends: object) -> bool:
     return any(end is not None and abs(float(str(end))) >= FIRST_INEXACT for end in ends)
 
 
@@ -110,7 +110,7 @@ class Ranks:
 
     @staticmethod
     def of(name: str, lots: Iterable[Cells], seen: Spellings, mark: str) -> "Ranks | None":
-        """Return None where floats keep the keys apart. Memory grows with the distinct keys."""
+        """Rank the keys, or return None if floats keep them apart. Memory grows with the keys."""
         twin = _shortest_twin(seen.cells)
         if twin is not None and not _count_by_parts(seen.cells):
             raise DataError(

@@ -39,7 +39,7 @@ def shape(cell: str, markers: frozenset[str]) -> CellKind:
 
 
 def stored_column(name: str, cells: Cells) -> Column | None:
-    """The column as its storage type declares it, or None for a type that no model can use."""
+    """Return the column as its storage type declares it, or None if no model can use the type."""
     if isinstance(cells, Labels):
         return Column(name, "text")
     if not isinstance(cells, pl.Series):
@@ -64,7 +64,7 @@ def level_order(levels: Iterable[str]) -> tuple[str, ...]:
 
 
 def tally(cells: Cells, markers: frozenset[str]) -> Counter[str]:
-    """How often each text occurs in a spread of the cells that are not missing."""
+    """Count how often each text occurs in a sample of the cells that are not missing."""
     if isinstance(cells, Labels) and len(cells.codes) <= SAMPLE:
         counts = Counter(cells.codes.tolist())
         found = {cells.levels[code]: count for code, count in counts.items() if code >= 0}
@@ -96,7 +96,7 @@ def _have_decimals(cells: Iterable[str]) -> bool:
 
 
 def _commonest_kind(counts: Counter[str], markers: frozenset[str]) -> Kind:
-    """Stray cells do not make text of numbers or dates: they are refused when they are read."""
+    """Return the kind of most cells. Strays among numbers or dates are refused later, when read."""
     cells, distinct = Counter[CellKind](), Counter[CellKind]()
     for cell, count in counts.items():
         found = shape(cell, markers)

@@ -42,7 +42,7 @@ class ColumnMonitor:
             if len(self._levels) < MOST_LEVELS:
                 self._levels.update(dict.fromkeys(values.levels[:MOST_LEVELS]))
             if len(self._levels) >= MOST_LEVELS and self.column.reading.any_case:
-                self._hashes = _together(self._hashes, _hashed(values.levels))
+                self._hashes = _hash_union(self._hashes, _hashed(values.levels))
 
     def merge(self, other: "ColumnMonitor") -> "ColumnMonitor":
         both = ColumnMonitor(self.column)
@@ -51,7 +51,7 @@ class ColumnMonitor:
         both._codes = self._codes + other._codes
         both._levels = dict.fromkeys([*self._levels, *other._levels][: 2 * MOST_LEVELS])
         if len(both._levels) >= MOST_LEVELS:
-            both._hashes = _together(self._every_hash, other._every_hash)
+            both._hashes = _hash_union(self._every_hash, other._every_hash)
         return both
 
     @property
@@ -69,7 +69,7 @@ class ColumnMonitor:
 
     @property
     def _every_hash(self) -> pl.DataFrame:
-        return _together(self._hashes, _hashed(list(self._levels)))
+        return _hash_union(self._hashes, _hashed(list(self._levels)))
 
     def _see_numbers(self, values: Floats) -> None:
         for some in (values[:16], values):
@@ -165,7 +165,7 @@ def _hashed(levels: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame({"own": text.hash(), "folded": text.str.to_uppercase().hash()})
 
 
-def _together(first: pl.DataFrame | None, second: pl.DataFrame) -> pl.DataFrame:
+def _hash_union(first: pl.DataFrame | None, second: pl.DataFrame) -> pl.DataFrame:
     if first is None:
         return second
     return first if len(first) >= _MOST_HASHES else pl.concat([first, second]).unique("own")

@@ -89,13 +89,13 @@ def _two_ways(marks: str) -> str:
 
 
 def all_plain(cells: pl.Series) -> bool:
-    """Whether there are numbers, and nothing else, as a program would write them."""
+    """Tell whether there are numbers, and nothing else, as a program would write them."""
     values = cells.cast(pl.Float64, strict=False)
     return values.null_count() == cells.null_count() and not np.isnan(values.to_numpy()).all()
 
 
 def all_simple(cells: pl.Series) -> bool:
-    """The same, with either decimal mark."""
+    """Tell whether all cells are plain numbers, with either decimal mark."""
     return all_plain(cells) or all_plain(cells.str.replace(",", ".", literal=True))
 
 
@@ -115,14 +115,14 @@ def evidence(cells: pl.Series) -> MarkEvidence:
 
 
 def two_readings(cells: pl.Series, marks: str) -> Mask:
-    """The cells, such as 1.200, in which one of `marks` may be decimal or may group thousands."""
+    """Mark the cells, such as 1.200, in which one of `marks` may be decimal or group thousands."""
     if not cells.str.contains(f"[{marks}]").any():
         return np.zeros(len(cells), dtype=bool)
     return _mask(_bare(cells).str.contains(_two_ways(marks)))
 
 
 def units(cells: pl.Series) -> pl.Series:
-    """The currency or percent sign of each cell, or an empty text."""
+    """Return the currency or percent sign of each cell, or an empty text."""
     return cells.str.extract(_UNIT).str.to_lowercase().str.strip_suffix(".").fill_null("")
 
 
@@ -177,7 +177,7 @@ def may_be_lists(cells: pl.Series, *, strictly: bool = False) -> bool:
 
 
 def read_numbers(cells: pl.Series, mark: str) -> Floats:
-    """NaN for every cell that is not a number."""
+    """Return each cell's number, or NaN for a cell that is not a number."""
     plain = cells if mark == "." else cells.str.replace_many({",": ".", ".": "_"})
     values = plain.cast(pl.Float64, strict=False)
     if values.null_count() == cells.null_count():

@@ -96,7 +96,7 @@ def _csv_parts(rows: OutputRows, separator: str, decimal: str) -> Iterator[str]:
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
-    """Through pyarrow, as polars' sink queues hundreds of megabytes."""
+    """Write Parquet through pyarrow, as polars' sink queues hundreds of megabytes."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 

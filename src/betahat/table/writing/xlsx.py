@@ -26,7 +26,7 @@ _FIRST_YEAR = 1901  # spreadsheets disagree on the days of 1900
 
 
 class FullFloat(float):
-    """XlsxWriter formats numbers with 16 digits, and a double needs up to 17."""
+    """A float that is written with up to 17 digits, where XlsxWriter would give only 16."""
 
     def __format__(self, _: str) -> str:
         return repr(float(self)).upper()

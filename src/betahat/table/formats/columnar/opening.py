@@ -41,7 +41,7 @@ _SPREAD_STEPS = 8  # in a shorter file, a sample from three places costs much of
 
 @dataclass(frozen=True)
 class _Groups:
-    """Consecutive groups of rows. They pickle without them."""
+    """A reader of consecutive row groups, which pickles without their rows."""
 
     layout: ColumnarFile
     groups: range
@@ -147,7 +147,7 @@ def open_arrow_stream(stamp: Stamp, source: Source, options: ReadOptions) -> Rea
 
 
 def open_lazy(query: pl.LazyFrame, options: ReadOptions) -> Reader:
-    """The query runs once, into a temporary file: run again, it might give other rows."""
+    """Run the query once, into a temporary file: run again, it might give other rows."""
     scratch = Scratch()
     try:
         query.cast(FOR_PYARROW).sink_parquet(scratch.path, compression="lz4", statistics=False)

@@ -55,7 +55,7 @@ class Parquet:
         return pl.read_parquet(content)
 
     def schema(self) -> Any:
-        """As it was written: on reading, a dictionary of numbers becomes plain numbers."""
+        """Return the schema as written, since reading makes a dictionary of numbers plain."""
         stored = (self._footer().metadata or {}).get(b"ARROW:schema")
         with self.stamp.unchanged(FAILURES):
             return pa.ipc.read_schema(pa.py_buffer(b64decode(stored))) if stored else pa.schema([])
@@ -64,7 +64,7 @@ class Parquet:
         return range(self._footer().num_row_groups)
 
     def dictionaries(self, keys: Sequence[str]) -> Any:
-        """A first row of the columns whose dictionary was written, not made up on reading."""
+        """Return a first row of the columns whose dictionary was written, not made on reading."""
         footer = self._footer()
         for place in range(footer.num_row_groups):
             if (group := footer.row_group(place)).num_rows:

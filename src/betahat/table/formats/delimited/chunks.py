@@ -34,7 +34,7 @@ class _Parsed(NamedTuple):
 
 @dataclass(frozen=True)
 class ByteRange:
-    """Whole records of a delimited file. It pickles without them."""
+    """A range of whole records in a delimited file, which pickles without their bytes."""
 
     file: TextFile
     separator: str
@@ -89,7 +89,7 @@ class ByteRange:
             yield chunk
 
     def spread(self, keys: Sequence[str], numeric: Numeric, share: float) -> RawBatch | None:
-        """That share of the lines, from places all over, unless any might start within quotes."""
+        """Sample that share of the lines from all over, unless any might start within quotes."""
         length, parts = (self.end - self.start) // _PLACES, []
         if share > 1 / 4 or self.skipped:
             return None
@@ -125,7 +125,7 @@ class ByteRange:
         )
 
     def _quickly(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> _Parsed | None:
-        """None unless every record is regular."""
+        """Parse a chunk with polars, or return None unless every record is regular."""
         if self.separator == records.GAPS:
             return None
         quoted, last = b'"' in chunk, self.width.usual - 1
@@ -190,7 +190,7 @@ class ByteRange:
     def _record_lines(
         self, chunk: bytes, quoted: bool, gaps: bool, height: int, lines: int
     ) -> Ints | None:
-        """The line on which each record starts, if all have the usual fields and none is blank."""
+        """Return each record's first line, if all have the usual fields and none is blank."""
         data, between = np.frombuffer(chunk, np.uint8), self.width.usual - 1
         mark = ord(self.separator)
         # With no row short, a total that comes out right leaves none long, and none in quotes.

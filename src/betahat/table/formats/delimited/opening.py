@@ -131,7 +131,7 @@ def _header_short_of_one(top: Sequence[CellRow], length: int) -> int | None:
 def _completed(
     names: CellRow, body: Sequence[CellRow], separator: str | None, quoted: bool
 ) -> tuple[CellRow, list[Finding]]:
-    """Give such a header its missing field, or refuse it if it is not clear which that is.
+    """Give a header that is one field short its missing field, or refuse if that is unclear.
 
     R's write.table leaves out the field above its row names. A person types a space for a tab.
     """

@@ -42,13 +42,13 @@ def describe_separator(separator: str) -> Message:
 
 
 def without_hint(text: str) -> tuple[str, str | None]:
-    """The text with Excel's `sep=;` line blanked, and the separator that it names."""
+    """Return the text with Excel's `sep=;` line blanked, and the separator that it names."""
     hint = _HINT.match(text)
     return (text[hint.end() :], hint[1]) if hint else (text, None)
 
 
 def guess_separator(text: str) -> str | None:
-    """The separator that gives the most lines one number of fields; None for a single column.
+    """Return the separator that gives the most lines one number of fields; None for one column.
 
     A tie goes against the comma, which in a table of numbers may well be a decimal mark.
     """
@@ -105,7 +105,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def parse(text: str, separator: str, first_line: int = 1) -> list[CellRow]:
-    """The rows that are not blank, each with the line on which it starts."""
+    """Return the rows that are not blank, each with the line on which it starts."""
     lines = split_lines(mark_quoted_na(text).replace("\r\r\n", "\n").replace("\0", ""))
     if separator == SPACES:
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]

@@ -29,7 +29,7 @@ _WATCHED_COLUMNS = 3  # of labels, and again of numbers, in which a pass looks f
 
 
 class StreamedTable(Reader):
-    """`head` is the start of the file, and `body` the rows in it that are under the header."""
+    """A large delimited file. `head` is its start, and `body` the rows there under the header."""
 
     untyped = True
 

@@ -18,7 +18,7 @@ from betahat.table.values.numbers import is_number
 
 LabelledCode = TypeVar("LabelledCode")
 
-# In lower case, without accents or apostrophes.
+# Labels that mean no answer, in lower case and without accents or apostrophes.
 _NO_ANSWER = re.compile(
     # English
     r"refus(ed|al|es)( to (answer|say))?|declined( to (answer|say|state))?|(item )?non ?response"
