@@ -13,9 +13,9 @@ from betahat.lazy import cached_property
 from betahat.model.findings import fit_findings
 from betahat.model.fit import Fit
 from betahat.model.fitting import FitWithRows
-from betahat.model.prediction.data_range import DataRange, measure_reach
+from betahat.model.prediction.data_range import DataRange, measure_range
 from betahat.model.prediction.predictor import Predictions, predict_at
-from betahat.model.standardised import bends
+from betahat.model.standardised import has_varying_slopes
 from betahat.model.summary import summary
 from betahat.problems import (
     DataChangedError,
@@ -45,11 +45,13 @@ class Answer(Protocol):
     def findings(self) -> Sequence[Finding]: ...
 
     def to_dict(self) -> dict[str, Any]:
-        """Keys to add to the fit's JSON."""
+        """Return the keys to add to the fit's JSON."""
 
 
 @dataclass(frozen=True)
 class Questions:
+    """What the user asks of a fit beyond its coefficients."""
+
     brief: bool = False
     anova: int | None = None
     test: tuple[str, ...] = ()
@@ -72,7 +74,7 @@ class Analysis:
     fit: Fit
     fitted: FitWithRows | None = None  # None without rows: a saved model, or a fit from sums
     questions: Questions = field(default_factory=Questions)
-    known_reach: DataRange | None = None
+    known_range: DataRange | None = None
     remarks: tuple[Finding, ...] = ()  # from whatever made the fit, such as a selection
 
     @staticmethod
@@ -99,10 +101,10 @@ class Analysis:
         return Analysis(saved.fit, None, Questions(), saved.data_range, tuple(remarks))
 
     def asked(self, questions: Questions) -> "Analysis":
-        """The same fit with other questions, keeping the passes already made."""
+        """Return the same fit with other questions, keeping the passes already made."""
         other = replace(self, questions=questions)
         kept = [
-            "_measured_reach",
+            "_measured_range",
             *([] if questions.brief or self.questions.brief else ["diagnosis", "casewise"]),
         ]
         vars(other).update({name: vars(self)[name] for name in kept if name in vars(self)})
@@ -123,21 +125,21 @@ class Analysis:
         return self.fitted
 
     @cached_property
-    def _measured_reach(self) -> DataRange:
-        return measure_reach(self.fit, self.with_rows().sample)
+    def _measured_range(self) -> DataRange:
+        return measure_range(self.fit, self.with_rows().sample)
 
     @property
     def data_range(self) -> DataRange | None:
-        """None where the rows are unknown, or have changed: predictions then say so."""
+        """The range of the data, or None if the rows are unknown or have changed."""
         try:
-            return self.known_reach if self.fitted is None else self._measured_reach
+            return self.known_range if self.fitted is None else self._measured_range
         except DataChangedError:
             return None
 
     def saved(self) -> "SavedModel":
         from betahat.model.saving.model_file import SavedModel
 
-        data_range = self.known_reach if self.fitted is None else self._measured_reach
+        data_range = self.known_range if self.fitted is None else self._measured_range
         found = self.diagnosis.findings if self.diagnosis else () if self.fitted else self.remarks
         codes = (finding.code for finding in found if finding.severity == "warning")
         return SavedModel(self.fit, data_range, tuple(dict.fromkeys(codes)))
@@ -152,7 +154,7 @@ class Analysis:
 
     @cached_property
     def casewise(self) -> "Casewise | None":
-        """For SPSS's tables of residuals, which only that style prints."""
+        """The figures for SPSS's tables of residuals, which only that style prints."""
         if self.questions.brief or self.fitted is None:
             return None
         from betahat.diagnostics.casewise import casewise
@@ -161,7 +163,7 @@ class Analysis:
 
     @cached_property
     def anova(self) -> "Anova | None":
-        """A model with a factor gets type II unasked."""
+        """The ANOVA table. A model with a factor gets type II even if none was asked for."""
         if self.questions.anova is None and not self.fit.design.factors:
             return None
         from betahat.inference.tests.anova import anova
@@ -178,7 +180,7 @@ class Analysis:
 
     @cached_property
     def interactions(self) -> "Interactions | None":
-        if not bends(self.fit):
+        if not has_varying_slopes(self.fit):
             return None
         from betahat.inference.effects.interactions import explain_interactions
 

@@ -9,5 +9,5 @@ Mask = NDArray[np.bool_]
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    """a @ b.T, for long rows in a threaded pass: `@` keeps the GIL when its result is small."""
+    """Return a @ b.T without holding the GIL, which `@` keeps when its result is small."""
     return np.asarray(np.dot(a, b.T))

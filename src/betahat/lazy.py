@@ -1,4 +1,4 @@
-"""`cached_property` as Python 3.12 has it.
+"""A backport of Python 3.12's `cached_property`, which takes no lock.
 
 In 3.11 one lock serves every instance of a class, so threads with nothing in common take turns.
 """

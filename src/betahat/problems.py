@@ -91,6 +91,8 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Finding:
+    """A note or warning about a result, with remedies to try."""
+
     code: str
     severity: Severity
     sentences: tuple[Message, ...]

@@ -40,7 +40,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         self.se = se
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`sample_weight` is taken as precision weights."""
+        """Fit the model, taking `sample_weight` as precision weights."""
         if not isinstance(self.fit_intercept, bool | np.bool_):
             raise ValueError("fit_intercept must be True or False.")
         X, y = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True, multi_output=True)
@@ -82,7 +82,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             return None
 
     def _solution(self, X: Floats, y: Floats, weights: Floats | None) -> Solution:
-        """Where there is nothing to infer, scikit-learn still expects coefficients."""
+        """Solve without inference: scikit-learn expects coefficients even if nothing is tested."""
         used = slice(None) if weights is None else weights > 0
         block = ModelRows(
             X[used].T.astype(np.float64), y[used], {}, None if weights is None else weights[used]

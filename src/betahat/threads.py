@@ -1,4 +1,4 @@
-"""Our threads. BLAS is held to one while they run, and then left as it was found."""
+"""Worker threads. BLAS is held to one thread while they run, and then left as it was found."""
 
 import os
 import threading
@@ -38,7 +38,7 @@ def _blas() -> _Blas:
 
 
 def _limit_of(libraries: Any) -> int:
-    """BLAS's own count, which reflects OMP_NUM_THREADS, threadpoolctl's limits and the like."""
+    """Return the thread limit set by the cores, OMP_NUM_THREADS and these BLAS libraries."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = int(asked) if asked.isdecimal() and int(asked) else MOST_THREADS
@@ -46,7 +46,7 @@ def _limit_of(libraries: Any) -> int:
 
 
 class _Hold:
-    """Of concurrent fits, the first one in sets the shared limit, and the last one out lifts it."""
+    """Holds BLAS to one thread. The first concurrent fit sets the limit, and the last lifts it."""
 
     def __init__(self) -> None:
         self._lock, self._here = threading.Lock(), threading.local()
@@ -55,7 +55,7 @@ class _Hold:
 
     @contextmanager
     def __call__(self) -> Iterator[int]:
-        """Yields the number of threads that may be started."""
+        """Yield the number of threads that may be started."""
         if threads := getattr(self._here, "threads", 0):
             yield threads
             return
@@ -90,7 +90,7 @@ def allowed_threads() -> int:
 
 
 def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Generator[T, None, None]:
-    """`map`, on as many threads as BLAS would have had. BLAS is held until it ends or is closed."""
+    """Map on as many threads as BLAS had, holding BLAS to one until this ends or is closed."""
     first = deque(islice(items, 2))
     if len(first) < 2:
         yield from map(work, first)
@@ -100,19 +100,19 @@ def computed(work: Callable[[Item], T], items: Iterator[Item]) -> Generator[T, N
 
 
 def streamed(work: Callable[[Item], T], items: Iterator[Item]) -> Iterator[T]:
-    """The same for a caller who may never ask for the rest, so BLAS is not held in between."""
+    """Map like `computed`, but release BLAS between results, as the caller may stop early."""
     while lot := list(islice(items, _LOT)):
         yield from list(computed(work, iter(lot)))
 
 
 def read_ahead(read: Callable[[Item], T], places: Iterator[Item]) -> Iterator[T]:
-    """`map`, with the next results being made while one is used."""
+    """Map `read` over `places`, making the next results while the current one is used."""
     yield from map(read, islice(places, 1))  # a sample needs no more
     yield from _mapped(read, places, min(allowed_threads(), _READERS))
 
 
 def _mapped(work: Callable[[Item], T], items: Iterator[Item], threads: int) -> Iterator[T]:
-    """Results in order, with only a few items in hand at a time."""
+    """Yield the results in order, with only a few items in memory at a time."""
     if threads == 1:
         yield from map(work, items)
         return

@@ -26,6 +26,8 @@ from betahat.table.formats.matrix import MatrixColumns
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """A formula with its factors' levels and its transforms' state frozen at the fit."""
+
     formula: Formula
     schema: Schema
     factors: Mapping[Node, Factor] = field(default_factory=dict)
@@ -39,7 +41,7 @@ class Design:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """Of the coefficients."""
+        """The name of each coefficient, in the order of the columns."""
         return coefficient_names(self.terms, self.intercept)
 
     @property
@@ -48,12 +50,12 @@ class Design:
 
     @property
     def width(self) -> int:
-        """Of [1, X, y], which has its constant even where the model has none."""
+        """The number of columns in [1, X, y], which has its 1 even without an intercept."""
         return len(self.names) + 1 + (not self.intercept)
 
     @cached_property
     def positions(self) -> Ints:
-        """In [1, X, y]: each coefficient's column, then the response's."""
+        """The position in [1, X, y] of each coefficient's column, and then of the response."""
         return np.arange(not self.intercept, self.width)
 
     @cached_property
@@ -73,11 +75,11 @@ class Design:
         return self.schema.only([c.name for c in self.schema.columns if c.name not in named])
 
     def term_of(self, coefficient: int) -> CodedTerm | None:
-        """None for the intercept."""
+        """Return the term that a coefficient belongs to, or None for the intercept."""
         return next((term for term in self.terms if coefficient in term.coefficients), None)
 
     def describe(self, variable: Node) -> str:
-        """A variable by its label in the data, where it has one."""
+        """Return a variable's label in the data if it has one, or else its name."""
         if variable.kind == "name" or variable.is_factor_call:
             return self.schema[variable.label].label or variable.label
         return variable.label
@@ -94,13 +96,13 @@ class Design:
         return Evaluator(batch, self.learned, self.decimals)
 
     def block(self, batch: Batch) -> ModelRows:
-        """The columns of rows that `Schema.clean` has passed."""
+        """Build the model's columns for rows that `Schema.clean` has passed."""
         evaluator = self.evaluator(batch)
         response = evaluator.value(self.formula.response)
         return self._block(evaluator, response, self.schema.row_weights(batch))
 
     def matrix(self, batch: Batch) -> list[Floats]:
-        """X as a wide array, coefficients by rows, from the predictors alone."""
+        """Build X from the predictors alone, as a wide array of coefficients by rows."""
         block = self._block(self.evaluator(batch), Paired(np.zeros(len(batch))), None)
         return [part[self.positions[0] : -1] for part in block.matrix()]
 
@@ -137,7 +139,7 @@ class Design:
         return ColumnTargets(self.width, targets, cells)
 
     def _targets(self, term: CodedTerm, codes: Mapping[Node, Ints]) -> list[Ints | int]:
-        """For each of the term's numeric columns, where in [1, X, y] it goes in each row."""
+        """Return where in [1, X, y] each of the term's numeric columns goes, row by row."""
         nowhere, stride = self.width, 1
         by_row: Ints | int = 0
         offsets = [term.start + (not self.intercept)]

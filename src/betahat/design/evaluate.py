@@ -34,7 +34,7 @@ def numbers(batch: Batch, name: str) -> Floats:
 
 
 class Evaluator:
-    """Arithmetic is carried in two parts; logarithms and the like are plain float64."""
+    """Evaluates expressions: arithmetic in two parts, and functions such as log in float64."""
 
     def __init__(
         self, batch: Batch, learned: Mapping[str, Recurrence], decimals: Mapping[str, Decimals]

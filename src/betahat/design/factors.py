@@ -54,7 +54,7 @@ class Factor:
         return {value: position for position, value in enumerate(self.values)}
 
     def codes(self, batch: Batch) -> Ints:
-        """Each row's position among the levels. The batch has no missing values."""
+        """Return each row's position among the levels. The batch must have no missing values."""
         values = batch.columns[self.column]
         found, places = distinct(values)
         codes = np.array([self._positions.get(value, -1) for value in found], np.intp)[places]
@@ -74,7 +74,7 @@ class Factor:
         return codes
 
     def as_values(self, codes: Ints) -> Values:
-        """The column of a batch whose rows are at these levels."""
+        """Return the data column whose rows are at these levels; the inverse of `codes`."""
         if isinstance(self.values[0], str):
             return Labels(codes, self.levels)
         return np.array(self.values, float)[codes]
@@ -86,7 +86,7 @@ def _numeric_order(numeral: Level) -> Decimal:
 
 
 def distinct(values: Values) -> tuple[list[Level], Ints]:
-    """The values that occur, none of them missing, and each row's place among them."""
+    """Return the values that occur, and each row's place among them. None may be missing."""
     if not isinstance(values, Labels):
         found, places = distinct_numbers(values)
         return (found + 0.0).tolist(), places
@@ -108,7 +108,7 @@ def distinct_numbers(values: Floats) -> tuple[Floats, Ints]:
 
 
 def level_names(column: Column, values: Iterable[Level]) -> list[str]:
-    """Values as a reader knows them: by their labels, or as dates, or as true and false."""
+    """Name values as a reader knows them: by their labels, as dates, or as true and false."""
     labels: dict[Level, str] = dict(column.value_labels)
     shared = Counter(labels.values())
 
@@ -124,7 +124,7 @@ def level_names(column: Column, values: Iterable[Level]) -> list[str]:
 
 
 def shown_value(column: Column, value: float) -> Text:
-    """One value of a numeric column, for a sentence or a table."""
+    """Format one value of a numeric column for a sentence or a table."""
     if column.ranks is not None:
         return column.ranks.written(value)
     return written_date(value) if column.kind == "date" else Number(value, "data")

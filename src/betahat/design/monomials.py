@@ -20,7 +20,7 @@ Monomial = frozenset[tuple[Atom, int]]
 
 
 def monomials(design: Design) -> list[Monomial]:
-    """One for each coefficient."""
+    """Return each coefficient's column as a product of powers."""
     found: list[Monomial] = [frozenset()] if design.intercept else []
     for term in design.terms:
         for choice in product(*map(_columns, reversed(term.parts))):
@@ -38,7 +38,7 @@ def _columns(part: TermVariable) -> list[Counter[Atom]]:
 
 
 def powers(node: Node) -> Counter[Node]:
-    """An expression as a product of whole powers."""
+    """Factor an expression into whole powers, and return the exponent of each base."""
     if node.kind == "call" and node.value == "I":
         return powers(node.parts[0])
     if node.kind == "power" and (exponent := whole_number(node.parts[1])):

@@ -12,7 +12,7 @@ from betahat.engine.paired import Paired
 
 @dataclass(frozen=True)
 class Moment:
-    """Of a polynomial v at some rows: its norm, and the mean of x weighted by v²."""
+    """The norm of a polynomial v over some rows, and the mean of x weighted by v²."""
 
     norm: float
     centre: float
@@ -44,7 +44,7 @@ class Recurrence:
         return Moment(norm, float(x[0] + shares @ (x - x[0]) / shares.sum()))
 
     def _unscaled(self, x: Floats) -> list[Floats]:
-        """One polynomial for each norm, not yet divided by it, and then the next."""
+        """Evaluate the polynomial of each known norm, and the next one, before normalising."""
         values, before = [np.ones_like(x)], np.zeros_like(x)
         for norm, centre in zip(self.norms, self.centres, strict=True):
             unit = values[-1] / norm
@@ -53,7 +53,7 @@ class Recurrence:
         return values
 
     def polynomials(self, x: Floats) -> list[Floats]:
-        """R's poly(): from degree 1 up, each with unit norm on the fitted rows."""
+        """Evaluate R's poly(): degrees from 1 up, each with unit norm on the fitted rows."""
         return [v / norm for v, norm in zip(self._unscaled(x), self.norms, strict=False)][1:]
 
     @property

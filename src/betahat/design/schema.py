@@ -17,13 +17,13 @@ from betahat.lazy import cached_property
 from betahat.problems import DataError
 from betahat.table.base import Batch, Column, Labels, Table
 
-_FEW_COLUMNS = 8  # are quicker to search one by one than a whole matrix is
+_FEW_COLUMNS = 8  # up to this many are quicker to search one by one than as a matrix
 MOST_FREQUENCY = 2.0**53  # beyond this, float64 cannot count
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What became of the rows."""
+    """The counts of the rows that were used, and of those dropped for each reason."""
 
     used: int = 0
     n: float = 0  # observations: the rows used, each as often as its frequency
@@ -53,6 +53,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class Schema:
+    """The columns that a model reads, and the rules for which rows it can use."""
+
     columns: tuple[Column, ...]  # a row is used only if it has them all
     weights: str | None = None
     frequency: str | None = None
@@ -72,7 +74,7 @@ class Schema:
         also: Sequence[Column] = (),
         exclude: tuple[int, ...] = (),
     ) -> "Schema":
-        """`also` are further columns that a row must have, such as those of another model."""
+        """Choose the columns to read. A row is used only if it has the `also` columns too."""
         own = table.source.frequency
         frequency = frequency or (own if own != weights else None)
         computed = [v for v in formula.variables if v.kind != "name" and not v.is_factor_call]
@@ -118,12 +120,12 @@ class Schema:
         return Schema(tuple(self[name] for name in names))
 
     def row_weights(self, batch: Batch) -> Floats | None:
-        """Precision times frequency, which is all that the sums need."""
+        """Return each row's precision weight times its frequency, which is all the sums need."""
         given = [numbers(batch, name) for name in (self.weights, self.frequency) if name]
         return given[0] * given[1] if len(given) == 2 else next(iter(given), None)
 
     def usable(self, batch: Batch) -> tuple[Mask | None, Tally]:
-        """Which rows to use, or None for all of them."""
+        """Return a mask of the rows to use, or None for all of them, and their tally."""
         if not self.exclude or (wanted := ~np.isin(batch.row_numbers, self.exclude)).all():
             return self._complete(batch)
         keep, tally = self._complete(batch.take(wanted))

@@ -52,11 +52,11 @@ class CodedTerm:
 
     @cached_property
     def coefficients(self) -> range:
-        """Their places; the first part's levels vary fastest, as in R."""
+        """The places of its coefficients. The first part's levels vary fastest, as in R."""
         return range(self.start, self.start + math.prod(part.width for part in self.parts))
 
     def names(self, labels: Sequence[str] | None = None) -> list[str]:
-        """Of its coefficients, with `labels` standing for the variables if given."""
+        """Name the term's coefficients, with `labels` standing for the variables if given."""
         labels = labels or [variable.label for variable in self.variables]
         each = [part.names(label) for part, label in zip(self.parts, labels, strict=True)]
         return [":".join(reversed(names)) for names in product(*reversed(each))]
@@ -65,7 +65,7 @@ class CodedTerm:
 def code_terms(
     formula: Formula, factors: Mapping[Node, Factor], *, every_level: bool = False
 ) -> tuple[CodedTerm, ...]:
-    """Treatment coding. A factor drops its reference where the rest of its term is in the model."""
+    """Use treatment coding: a factor drops its reference if the rest of its term is present."""
     coded: list[CodedTerm] = []
     # The factors of the terms so far, filed under those terms' numeric variables.
     spanned: dict[frozenset[Node], list[frozenset[Node]]] = {}

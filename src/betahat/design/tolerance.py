@@ -14,7 +14,7 @@ _LINEAR = ("I", "center", "scale")
 
 
 def tolerances(design: Design) -> Floats:
-    """The relative error of each column of [1, X, y]."""
+    """Return the relative error of each column of [1, X, y]."""
     errors = np.zeros(design.width)
     for term in design.terms:
         numeric = [part.variable for part in term.parts if part.factor is None]
@@ -24,7 +24,7 @@ def tolerances(design: Design) -> Floats:
 
 
 def eased(design: Design, tolerance: Floats, solution: Solution) -> Floats:
-    """Without the tolerances that aliased a power or product wrongly.
+    """Return the tolerances, with zero for those that wrongly aliased a power or product.
 
     Tolerances treat each column's error as its own. But an error in t is the same error in t, t²
     and z:t, and there it mostly cancels, so a far smaller residual can still be real.

@@ -35,7 +35,7 @@ def estimate_errors(sums: Sums, columns: Ints, solution: Solution) -> Errors:
 
 
 def variety(pilot: ModelRows | None) -> int:
-    """How many different values the sums see, at the least, in a sample of the rows."""
+    """Count how many different values the sums see, at the least, in a sample of the rows."""
     if pilot is None:
         return _LEAST_VARIETY
     values = pilot.stacked()[0]
@@ -54,7 +54,7 @@ def variety(pilot: ModelRows | None) -> int:
 
 
 def allowed_error(slices: int, variety: int) -> float:
-    """The largest estimate that is accepted, which leaves 12 digits.
+    """Return the largest error estimate that is accepted, which leaves 12 digits.
 
     Repeated values round the same way again and again, so their errors pile up where others
     cancel. The constants are from comparing estimates with actual errors, with a margin.
@@ -65,7 +65,7 @@ def allowed_error(slices: int, variety: int) -> float:
 
 
 def slices_needed(solution: Solution, rows: int, variety: int) -> int:
-    """The precise tier that should be accepted, going by a rougher solution."""
+    """Predict from a rougher solution how many slices the precise tier needs."""
     noise = solution.norms * math.sqrt(ROUNDOFF)
     unsliced = _errors(solution, solution.elimination[0] * noise[:, None], rows).overall
     bits = math.log2(min(max(unsliced / allowed_error(1, variety), 2), 1e100))
@@ -79,21 +79,21 @@ def _errors(
     lengths = np.sqrt(solution.pivots[kept])
     basis = elimination[np.ix_(kept, kept)] / lengths
     spreads = np.linalg.norm(basis, axis=1)
-    reach = np.linalg.norm(basis @ (summed[:, kept] / lengths).T, axis=1) / spreads
-    of_predictors = float(np.max(reach**2 / 2, initial=0))
+    propagated = np.linalg.norm(basis @ (summed[:, kept] / lengths).T, axis=1) / spreads
+    of_predictors = float(np.max(propagated**2 / 2, initial=0))
     if solution.pivots[-1] == 0:
         return Errors(of_predictors, math.inf)
 
     residual, response = math.sqrt(solution.pivots[-1]), float(np.linalg.norm(summed[:, -1]))
     per_row = ROUNDOFF * offset_size / math.sqrt(rows)
     scale = np.maximum(np.abs(elimination[kept, -1]) / spreads, residual / math.sqrt(rows))
-    of_coefficients = np.max((reach * response * averaging + per_row) / scale, initial=0)
+    of_coefficients = np.max((propagated * response * averaging + per_row) / scale, initial=0)
     of_errors = of_predictors + (response / residual) ** 2 / 2 + per_row / residual
     return Errors(of_predictors, max(float(of_coefficients), of_errors))
 
 
 def _at_origin(sums: Sums, columns: Ints, solution: Solution) -> tuple[Floats, float]:
-    """The elimination in the columns as summed, times their noise; and the offset's size."""
+    """Return the elimination in the columns as summed, times their noise, and the offset's size."""
     assert sums.origin is not None
     exponents = np.zeros(sums.width, np.intp)
     exponents[columns] = solution.exponents
@@ -108,7 +108,7 @@ def _at_origin(sums: Sums, columns: Ints, solution: Solution) -> tuple[Floats, f
 
 
 def input_error(solution: Solution, rows: int, rounded: Mask) -> float:
-    """The same estimate for having `rounded` some columns to float64, as on reading a decimal."""
+    """Estimate the relative error from rounding some columns to float64, as in reading decimals."""
     alive = np.append(~solution.aliased, solution.pivots[-1] > 0)
     sizes = (solution.norms * rounded) @ np.abs(solution.elimination[0])
     cancelled = sizes[alive] / np.sqrt(solution.pivots[alive])

@@ -11,7 +11,7 @@ from betahat.arrays import Floats, Ints
 from betahat.engine.wide import ROUNDOFF, shortened
 
 _PIECE = 512
-_CELLS = 1 << 16  # of the groups that are solved at once, so that they stay in the cache
+_CELLS = 1 << 16  # Gram entries solved at once, few enough to stay in the cache
 
 
 class Grams(NamedTuple):
@@ -26,7 +26,7 @@ class Grams(NamedTuple):
         return Grams(*(part[..., groups] for part in self))
 
     def merge(self, later: "Grams") -> "Grams":
-        """Of the same groups, without offsets. A group keeps the shift of its first rows."""
+        """Add later rows of the same groups, without offsets. A group keeps its first shift."""
         shift = np.where(self.gram[0, 0] > 0, self.shift, later.shift)
         with np.errstate(all="ignore"):
             gram, moved = self.gram + later.gram, later.shift - shift
@@ -43,7 +43,7 @@ def group_grams(
     count: int,
     origins: tuple[Floats, Floats] | None = None,
 ) -> Grams:
-    """`columns` are [X, y], and `groups` number the rows from 0 to below `count`.
+    """Sum each group's cross-products. `columns` are [X, y]; `groups` run from 0 to `count` − 1.
 
     Rows are sorted so that groups of the same size lie side by side, as a stack of matrices.
     """
@@ -100,7 +100,7 @@ def _means(stack: Floats, sizes: Ints) -> Floats:
 
 
 def _cross(rows: Floats) -> Floats:
-    """Each Gram matrix without its first row, since NumPy sends a square to the slower syrk."""
+    """Return each Gram matrix without its first row: NumPy sends a square to the slower syrk."""
     groups, width, size = rows.shape
     whole = size - size % _PIECE
     rest = rows[:, :, whole:]
@@ -120,7 +120,7 @@ class Solutions(NamedTuple):
     explained: Floats  # these two are the roots of sums of squares
     residual: Floats
     # Relative errors, estimated as in `accuracy`; infinite or NaN where there is no solution.
-    lasting_error: Floats  # that no better offset would remove
+    lasting_error: Floats  # the part that no better offset would remove
     error: Floats
 
 
@@ -158,14 +158,14 @@ def _solve(grams: Grams, rows: Floats) -> Solutions:
 def _errors(
     grams: Grams, unit: Floats, basis: Floats, estimates: Floats, deviations: Floats, rows: Floats
 ) -> tuple[Floats, Floats]:
-    """The error that stays whatever the offset, and the error that comes of the response's size."""
+    """Estimate the error that no offset removes, and the error due to the response's size."""
     norms, spreads = np.sqrt(np.einsum("iig->ig", grams.gram)), _norm(basis)
     # The sums' rounding reaches a coefficient through the inverse of X'X.
     noise = unit * (norms * ROUNDOFF**0.5)[:, None]
-    reach = _norm(np.einsum("jkg,ikg->jig", basis, noise[:, :-1])) / spreads
+    propagated = _norm(np.einsum("jkg,ikg->jig", basis, noise[:, :-1])) / spreads
     of_response = np.linalg.norm(noise[:, -1], axis=0)
     scale = np.maximum(np.abs(estimates) / spreads * unit[-1, -1], rows**-0.5)
-    passing = np.maximum((reach * of_response / scale).max(axis=0), of_response**2 / 2)
+    passing = np.maximum((propagated * of_response / scale).max(axis=0), of_response**2 / 2)
 
     # Each value's own rounding: of a typed decimal, of a product, or on taking off the offset.
     sizes = (np.abs(grams.shift) * norms[0] + np.maximum(norms, deviations)) * (grams.rounded > 0)
@@ -175,11 +175,11 @@ def _errors(
     shares = np.abs(grams.shift[-1]) + np.abs(grams.shift[:-1] * estimates).sum(axis=0)
     of_intercept = shares * unit[-1, -1] / (spreads[0] * scale[0])
     rounding = ROUNDOFF * (cancelled.max(axis=0) + of_intercept) / 3
-    return (reach**2).max(axis=0) / 2 + rounding, passing
+    return (propagated**2).max(axis=0) / 2 + rounding, passing
 
 
 def _eliminate(gram: Floats) -> tuple[Floats, Floats]:
-    """The unit upper triangular T for which T'GT is diagonal, and that diagonal."""
+    """Return the unit upper triangular T for which T'GT is diagonal, and that diagonal."""
     reduced, step = gram.copy(), np.zeros_like(gram)
     np.einsum("iig->ig", step)[:] = 1
     for k in range(len(gram) - 1):
@@ -190,5 +190,5 @@ def _eliminate(gram: Floats) -> tuple[Floats, Floats]:
 
 
 def _norm(matrices: Floats) -> Floats:
-    """Of each row."""
+    """Return the norm of each row of each group's matrix."""
     return np.asarray(np.sqrt(np.einsum("jkg,jkg->jg", matrices, matrices)))

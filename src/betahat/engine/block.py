@@ -51,7 +51,7 @@ class ModelRows:
         return [self[start : start + rows] for start in range(0, len(self), rows)]
 
     def stacked(self) -> list[Floats]:
-        """[1, *x, y] as a new wide array."""
+        """Return [1, *x, y] as a new wide array."""
         high = np.empty((len(self.x) + 2, len(self)))
         high[0], high[-1] = 1, self.y
         if isinstance(self.x, np.ndarray):
@@ -67,7 +67,7 @@ class ModelRows:
         return [high, low]
 
     def matrix(self) -> list[Floats]:
-        """[1, X, y] as a new wide array, with the dummies written out."""
+        """Return [1, X, y] as a new wide array, with the dummies written out."""
         if self.scatter is None:
             return self.stacked()
         width, every = self.scatter.width, np.arange(len(self))

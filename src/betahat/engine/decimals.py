@@ -43,7 +43,7 @@ class Decimals:
 
     @property
     def exact(self) -> bool:
-        """Whole, or too short to be something longer that was rounded on saving."""
+        """Whether the values are whole, or too short to have been rounded on saving."""
         if self.places is None:
             return False
         return self.places == 0 or self.places + _whole_digits(self.largest) <= _SHORT_DIGITS

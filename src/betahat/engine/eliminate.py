@@ -30,7 +30,7 @@ class Eliminated(NamedTuple):
 
 
 def in_floats(gram: Floats, floor: Floats | float = 0.0) -> tuple[Floats, Floats, Mask]:
-    """T, the pivots, and the columns skipped because float64 cannot resolve them."""
+    """Eliminate in float64. Return T, the pivots, and the columns skipped as unresolvable."""
     return _recurse(gram, np.maximum(floor, _UNRESOLVED * np.diag(gram)))
 
 
@@ -55,7 +55,7 @@ def _recurse(gram: Floats, floor: Floats) -> tuple[Floats, Floats, Mask]:
 
 
 def in_integers(gram: Floats, floor: Floor) -> Eliminated:
-    """In 256-bit fixed point: as good as exact, and quick up to some 50 columns."""
+    """Eliminate in 256-bit fixed point, which is as good as exact, and quick up to 50 columns."""
     size, one = gram.shape[1], 1 << _POINT
     products = _as_integers(gram).sum(axis=0)
     elimination = np.diag(np.full(size, one, dtype=object))

@@ -19,7 +19,7 @@ _RIDGE = 1e-9  # keeps a guess at the slopes finite where columns are dependent
 
 
 def choose_origin(pilot: ModelRows) -> Origin:
-    """Shifts near the means, and a first guess at the slopes, from a sample of the rows."""
+    """Choose shifts near the means, and a first guess at the slopes, from a sample of the rows."""
     values = pilot.matrix()[0]
     with np.errstate(all="ignore"):
         mean, spread = values.mean(axis=1), values.std(axis=1)
@@ -42,7 +42,7 @@ def choose_origin(pilot: ModelRows) -> Origin:
 
 
 def better_origin(sums: Sums) -> Origin | None:
-    """Where the sums explain most of y as it was summed: an origin that leaves only the residual.
+    """Return an origin that leaves only the residual, if X explains most of y as it was summed.
 
     Summing the response's column again from there is far cheaper than the precise tier.
     """
@@ -63,7 +63,7 @@ def better_origin(sums: Sums) -> Origin | None:
 
 
 def fast_sums(block: ModelRows, origin: Origin) -> Sums:
-    """A NaN or an infinity among the rows shows as `not sums.finite`."""
+    """Sum the rows about `origin`. A NaN or an infinity among them shows as `not sums.finite`."""
     with np.errstate(all="ignore"):
         gram = wide.running_total(_gram(*columns) for columns in _shifted(block, origin))
         noise = np.sqrt(np.diag(gram[0]) * wide.ROUNDOFF)
@@ -71,7 +71,7 @@ def fast_sums(block: ModelRows, origin: Origin) -> Sums:
 
 
 def response_sums(block: ModelRows, origin: Origin) -> Floats:
-    """Only the last column of the same sums, as a wide array."""
+    """Return only the response's column of `fast_sums`, as a wide array."""
     return wide.running_total(_against(y, one, x, y) for one, x, y in _shifted(block, origin))
 
 
@@ -83,7 +83,7 @@ def with_response(sums: Sums, response: Floats, origin: Origin) -> Sums:
 
 
 def _shifted(block: ModelRows, origin: Origin) -> Iterator[tuple[Floats, Floats, Floats]]:
-    """Pieces of 1, X and y, shifted and weighted, in a buffer that is reused."""
+    """Yield pieces of 1, X and y, shifted and weighted, in a buffer that is reused."""
     width = block.width
     rows = min(len(block), max(4096, _PIECE_CELLS // width // _RUN * _RUN))
     by_row = isinstance(block.x, np.ndarray) and block.x.strides[0] < block.x.strides[1]
@@ -130,14 +130,14 @@ def _gram(one: Floats, x: Floats, y: Floats) -> Floats:
 
 
 def _runs(x: Floats) -> tuple[Floats, Floats]:
-    """Runs by columns by rows, and the rows left over. A long sum rounds more than its runs do."""
+    """Split x into (run, column, row) and the rows left over, since short sums round less."""
     count = x.shape[1] // _RUN
     whole, rest = x[:, : count * _RUN], x[:, count * _RUN :]
     return whole.reshape(len(x), count, _RUN).transpose(1, 0, 2), rest
 
 
 def _cross_in_runs(x: Floats) -> Floats:
-    """OpenBLAS does this unasked, and the estimate of the error counts on it."""
+    """Form xx' in short runs, as OpenBLAS does by itself; the error estimate relies on that."""
     runs, rest = _runs(x)
     if len(x) > _STACKED_COLUMNS:
         return sum((cross(run, run) for run in runs), cross(rest, rest))

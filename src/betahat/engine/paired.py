@@ -10,6 +10,8 @@ from betahat.engine.wide import two_product, two_sum
 
 @dataclass(frozen=True)
 class Paired:
+    """Double-double values: each is the unevaluated sum of `high` and `low`."""
+
     high: Floats
     low: Floats | None = None
 

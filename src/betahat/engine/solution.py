@@ -1,4 +1,4 @@
-"""A solved least-squares problem: each column less its regression on the kept columns before it."""
+"""A least-squares solution, held as each column's residual on the kept columns before it."""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class Solution:
     aliased: Mask  # of X's columns
 
     def among_zeros(self, positions: Ints, exponents: Ints) -> "Solution":
-        """With its columns at `positions` among others that are all zero, and so aliased."""
+        """Return this solution with its columns at `positions` among zero, so aliased, columns."""
         width, square = len(exponents), (positions[:, None], positions)
         norms, pivots, triangle = np.zeros(width), np.zeros(width), np.zeros((width, width))
         elimination, aliased = np.array([np.eye(width), triangle]), np.ones(width - 1, bool)
@@ -49,7 +49,7 @@ class Solution:
 
     @cached_property
     def coefficients(self) -> Floats:
-        """Zero for an aliased column."""
+        """The coefficients in the data's units, with zero for an aliased column."""
         with np.errstate(over="ignore"):
             change = self.exponents[-1] - self.exponents[:-1]
             return np.asarray(0.0 - np.ldexp(self.elimination[0, :-1, -1], change))
@@ -81,13 +81,13 @@ class Solution:
 
     @cached_property
     def slices_needed(self) -> int:
-        """To eliminate rows to 12 digits, despite that cancellation."""
+        """The number of slices that eliminates rows to 12 digits, despite cancellation."""
         alive = np.append(~self.aliased, self.pivots[-1] > 0)
         cancelled = np.max(self.sizes[alive] / np.sqrt(self.pivots[alive]), initial=1)
         return max(0, math.ceil(math.log2(cancelled / 2e4) / BITS_PER_SLICE))
 
     def eliminate(self, parts: Sequence[Floats], slices: int, wanted: slice = _ALL) -> Floats:
-        """Rows of [X, y], given as a wide array, in the orthogonal coordinates.
+        """Transform rows of [X, y], given as a wide array, into the orthogonal coordinates.
 
         Kept columns become Q, and y the residual. An aliased column becomes the amount, in its
         own units, by which a row breaks its dependency.
@@ -103,7 +103,7 @@ class Solution:
         return np.asarray(eliminated * scale[:, None])
 
     def sources(self, column: int) -> Ints:
-        """The earlier columns that an aliased one is made from."""
+        """Return the earlier columns of which an aliased column is a combination."""
         shares = np.abs(self.elimination[0, :column, column]) * self.norms[:column]
         leak = 1e3 * math.sqrt(abs(self.pivots[column])) + 1e-12 * self.norms[column]
         return np.flatnonzero(shares > leak)

@@ -37,7 +37,7 @@ def resolvable(sums: Sums) -> bool:
 
 
 def within_rounding(solution: Solution, tolerance: Floats) -> bool:
-    """Whether the residual is no more than errors of that relative size in each column give."""
+    """Whether relative errors of `tolerance` in the columns could account for the residual."""
     slack = (solution.norms * tolerance) @ np.abs(solution.elimination[0, :, -1])
     return bool(solution.pivots[-1] <= slack**2)
 
@@ -72,7 +72,7 @@ def _solve_plain(sums: Sums) -> Solution:
 
 
 def _without_rounding_error(solution: Solution, sums: Sums) -> Solution:
-    """A coefficient smaller than its own rounding error is an exact zero."""
+    """Set to exactly zero each coefficient that is smaller than its own rounding error."""
     kept, elimination = solution.kept, solution.elimination.copy()
     basis = np.abs(elimination[0][:, kept]) / np.sqrt(solution.pivots[kept])
     residual = np.abs(elimination[0, :, -1])
@@ -86,7 +86,7 @@ def _without_rounding_error(solution: Solution, sums: Sums) -> Solution:
 
 
 def solve_shifted(sums: Sums) -> Solution | None:
-    """The whole model from fast-tier sums, in plain float64; None where that cannot resolve it."""
+    """Solve the whole model from fast-tier sums in float64, or return None if it is unresolved."""
     assert sums.origin is not None
     scaled = sums.normalised()
     exponents, gram = scaled.exponents, scaled.gram

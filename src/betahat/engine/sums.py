@@ -23,6 +23,8 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Sums:
+    """The weighted cross-products of [1, X, y], with the size of their rounding error."""
+
     rows: int
     gram: Floats  # wide; entry i, j is in units of 2 ** (exponents[i] + exponents[j])
     exponents: Ints
@@ -35,7 +37,7 @@ class Sums:
 
     @staticmethod
     def of_gram(rows: int, gram: Floats) -> "Sums":
-        """Cross-products that are known exactly, as a wide array."""
+        """Make sums from cross-products that are known exactly, given as a wide array."""
         noise = np.sqrt(np.abs(np.diag(gram[0]))) * 2.0**-52
         zeros = np.zeros(len(noise), np.intp)
         return Sums(rows, wide.total(gram), zeros, noise, MOST_SLICES)
@@ -61,12 +63,12 @@ class Sums:
 
     @property
     def resolution(self) -> float:
-        """The least noise beside a column's squares. Arithmetic on the sums must lose no more."""
+        """The least noise relative to a column's squares. Later arithmetic must lose no more."""
         squares = np.diag(self.gram[0])
         return float(np.min(self.noise[squares > 0] ** 2 / squares[squares > 0], initial=1))
 
     def merge(self, other: "Sums") -> "Sums":
-        """The sums of both sets of rows. Associative and commutative, within the noise."""
+        """Add the sums of other rows. This is associative and commutative, within the noise."""
         own, theirs = self.exponents, other.exponents
         exponents = np.maximum(
             np.where(np.diag(self.gram[0]) == 0, theirs, own),
@@ -88,11 +90,11 @@ class Sums:
         return replace(self, gram=gram, exponents=exponents, noise=np.ldexp(self.noise, change))
 
     def normalised(self) -> "Sums":
-        """In units that put every column's norm near 1."""
+        """Return the sums in units that put every column's norm near 1."""
         return self.rescaled(self.exponents + np.frexp(np.diag(self.gram[0]))[1] // 2)
 
     def take(self, columns: Ints) -> "Sums":
-        """The plain sums of those columns, in that order."""
+        """Return the plain sums of the given columns, in the given order."""
         plain = self.plain
         return replace(
             plain,
@@ -103,7 +105,7 @@ class Sums:
         )
 
     def spread_out(self, positions: Ints, width: int) -> "Sums":
-        """Plain sums placed at `positions` among `width` columns, the others all zero."""
+        """Place these plain sums at `positions` among `width` columns, the others all zero."""
         gram = np.zeros((len(self.gram), width, width))
         exponents, noise = np.zeros(width, np.intp), np.zeros(width)
         gram[:, positions[:, None], positions] = self.gram
@@ -124,7 +126,7 @@ class Sums:
         return replace(plain, noise=noise, tolerance=self.tolerance)
 
     def combined(self, combinations: Floats) -> "Sums":
-        """The sums of new columns: [1, X, y] @ combinations."""
+        """Return the sums of the new columns [1, X, y] @ combinations."""
         sums = self.plain.normalised()
         weights = np.ldexp(combinations, sums.exponents[:, None])
         exponents = np.frexp(np.abs(weights).max(axis=0))[1].astype(np.intp)
@@ -138,7 +140,7 @@ class Sums:
         return Sums(sums.rows, gram, exponents, noise, sums.slices, None, tolerance)
 
     def products(self) -> Floats:
-        """[1, X, y]'W[1, X, y], rounded to float64."""
+        """Return [1, X, y]'W[1, X, y], rounded to float64."""
         plain = self.plain
         with np.errstate(over="ignore"):
             return np.asarray(np.ldexp(plain.gram[0], np.add.outer(*[plain.exponents] * 2)))
@@ -165,7 +167,7 @@ class Sums:
         return first / gram[0, 0] + self.origin.shift, np.sqrt(centred)
 
     def correlations(self) -> Floats:
-        """Between the columns of [1, X, y]; NaN for a constant one."""
+        """Return the correlations between the columns of [1, X, y], NaN for a constant one."""
         means, spreads = self.moments
         centre = np.eye(self.width)
         centre[0, 1:] = -means[1:]

@@ -8,13 +8,13 @@ import numpy as np
 from betahat.arrays import Floats
 
 ROUNDOFF = 2.0**-53
-TOTAL_BITS = 154  # that three parts hold reliably
+TOTAL_BITS = 154  # the bits that three parts hold reliably
 ADDING_ERROR = 8 * ROUNDOFF**3  # the most that `add` loses in three parts, beside its operands
 _SPLITTER = 2.0**27 + 1
 
 
 def two_sum(a: Floats, b: Floats | float) -> tuple[Floats, Floats]:
-    """The rounded sum, and exactly what the rounding lost."""
+    """Return the rounded sum, and exactly what the rounding lost."""
     total = a + b
     taken = total - a
     lost = taken - total
@@ -25,7 +25,7 @@ def two_sum(a: Floats, b: Floats | float) -> tuple[Floats, Floats]:
 
 
 def two_product(a: Floats, b: Floats | float) -> tuple[Floats, Floats]:
-    """The rounded product, and exactly what the rounding lost."""
+    """Return the rounded product, and exactly what the rounding lost."""
     product = a * b
     a_high, b_high = _leading_half(a), _leading_half(b)
     a_low, b_low = a - a_high, b - b_high
@@ -38,7 +38,7 @@ def _leading_half(a: Floats | float) -> Floats:
 
 
 def total(terms: Iterable[Floats]) -> Floats:
-    """The sum in three parts, good to `TOTAL_BITS` of the largest term."""
+    """Add the terms into three parts, good to `TOTAL_BITS` of the largest term."""
     remaining = iter(terms)
     high = next(remaining)
     middle = low = np.zeros_like(high)
@@ -50,7 +50,7 @@ def total(terms: Iterable[Floats]) -> Floats:
 
 
 def running_total(terms: Iterable[Floats]) -> Floats:
-    """The sum in two parts, which is enough where each term carries its own rounding."""
+    """Add the terms into two parts, which is enough where each carries its own rounding."""
     remaining = iter(terms)
     high = next(remaining)
     low = np.zeros_like(high)
@@ -61,7 +61,7 @@ def running_total(terms: Iterable[Floats]) -> Floats:
 
 
 def add(a: Floats, b: Floats) -> Floats:
-    """Of two wide arrays, in as many parts as the longer has."""
+    """Add two wide arrays, keeping as many parts as the longer has."""
     if len(a) != len(b):
         return total([*a, *b])
     high, lost = two_sum(a[0], b[0])
@@ -79,7 +79,7 @@ def _tidied(high: Floats, middle: Floats, low: Floats) -> Floats:
 
 
 def product(a: Sequence[Floats] | Floats, b: Sequence[Floats] | Floats, slices: int) -> Floats:
-    """The matrix product of two wide arrays, by Ozaki's error-free splitting.
+    """Multiply two wide matrices, by Ozaki's error-free splitting.
 
     Each slice adds some 21 bits to float64's 53, relative to the largest entries in the row of `a`
     and the column of `b`. So scale the inner dimension evenly first.
@@ -121,7 +121,7 @@ def _bits(length: int) -> int:
 def _split(
     parts: Sequence[Floats] | Floats, axis: int, bits: int, slices: int
 ) -> tuple[list[Floats], list[Floats]]:
-    """Slices of `bits` bits each, and what is left after each of them, rounded."""
+    """Return slices of `bits` bits each, and the rounded remainder after each slice."""
     rest = list(parts)
     _, exponent = np.frexp(np.abs(rest[0]).max(axis=axis, keepdims=True, initial=0))
     anchor = np.ldexp(1.5, exponent + 52 - bits)
@@ -137,13 +137,13 @@ def _split(
 
 
 def shortened(values: Floats, bits: int = 30) -> Floats:
-    """Rounded to few bits, so that products with dummies and small whole numbers are exact."""
+    """Round to few bits, so that products with dummies and small whole numbers are exact."""
     mantissa, exponent = np.frexp(np.nan_to_num(values, posinf=0, neginf=0))
     return np.asarray(np.ldexp(np.rint(mantissa * 2.0**bits), exponent - bits))
 
 
 def norm(a: Floats, axis: int = -1) -> Floats:
-    """The Euclidean norm, safe where the squares would overflow or vanish."""
+    """Return the Euclidean norm, even where the squares would overflow or vanish."""
     with np.errstate(over="ignore"):
         plain = np.asarray(np.linalg.norm(a, axis=axis))
     if ((plain > 1e-140) & (plain < 1e140)).all():

@@ -59,7 +59,7 @@ def degree_of(poly: Node) -> int:
 
 
 def reference_of(factor: Node) -> str | None:
-    """The level asked for with ref=, if any."""
+    """Return the reference level asked for with ref=, if any."""
     if not factor.is_factor_call or len(factor.parts) < 2:
         return None
     level = factor.parts[1].parts[0]

@@ -35,12 +35,12 @@ class Node:
 
     @cached_property
     def text(self) -> str:
-        """As a formula spells it."""
+        """The expression as a formula spells it."""
         return self._write(quote)
 
     @cached_property
     def label(self) -> str:
-        """As a report shows it: without backticks, and a factor by its column's name."""
+        """The expression as a report shows it: no backticks, and a factor by its column's name."""
         return self.parts[0].value if self.is_factor_call else self._write(str)
 
     @property
@@ -49,11 +49,11 @@ class Node:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        """The data columns that it reads."""
+        """The data columns that the expression reads."""
         return tuple(dict.fromkeys(node.value for node in self.walk() if node.kind == "name"))
 
     def walk(self) -> Iterator["Node"]:
-        """Every node, the parts before the whole."""
+        """Yield every node, the parts before the whole."""
         for part in self.parts:
             yield from part.walk()
         yield self
@@ -95,5 +95,5 @@ class Node:
 
 
 def quote(name: str) -> str:
-    """A column's name as a formula needs it."""
+    """Put a column's name in backticks if a formula needs them."""
     return name if re.fullmatch(BARE_NAME, name) else "`" + name.replace("`", "``") + "`"

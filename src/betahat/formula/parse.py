@@ -72,7 +72,7 @@ def _chain(kind: NodeKind) -> Callable[[object, list[Any]], Node]:
 
 
 class _Builder(Transformer[Token, list[Node]]):
-    """Runs inside the parser's own loop, so that no formula can exhaust the stack."""
+    """Builds the tree inside the parser's own loop, so that no formula can exhaust the stack."""
 
     name, number, dot = _leaf("name"), _leaf("number"), _leaf("dot")
     quoted, string = _leaf("name", quoted=True), _leaf("string", quoted=True)
@@ -99,7 +99,7 @@ def _parser() -> Lark:
 
 
 def parse_formula(text: str) -> tuple[Node, Node]:
-    """The two sides of the ~."""
+    """Return the syntax trees of the two sides of the ~."""
     if "~" not in text:
         raise FormulaError(
             msg("A formula needs a ~ between the response and the predictors, as in y ~ a + b.")

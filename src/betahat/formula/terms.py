@@ -27,12 +27,12 @@ class Formula:
 
     @property
     def text(self) -> str:
-        """As the user typed it, or else written out."""
+        """The formula as the user typed it, or else written out."""
         return self.written_out if self.typed is None else self.typed
 
     @property
     def written_out(self) -> str:
-        """With every term named, and every column spelt as in the data."""
+        """The formula with every term named, and every column spelt as in the data."""
         terms = [":".join(node.text for node in term) for term in self.terms]
         right = " + ".join(terms if self.intercept else ["0", *terms])
         return f"{self.response.text} ~ {right or 1}"
@@ -64,7 +64,7 @@ def too_wide() -> Message:
 def read_formula(
     text: str, resolve: Callable[[str], str] = str, others: Sequence[str] = ()
 ) -> Formula:
-    """`resolve` gives a name's spelling in the data; the dot stands for `others`."""
+    """Parse and expand a formula. `resolve` spells a name as the data do; a dot means `others`."""
     left, right = (side.renamed(lambda name: resolve(name.value)) for side in parse_formula(text))
     check_numeric(left, text)
     expander = _Expander(text, [name for name in others if name not in left.columns])
@@ -180,7 +180,7 @@ class _Expander:
         return terms
 
     def _spend(self, steps: int) -> None:
-        """Terms that mostly repeat one another stay few, yet can take minutes to list."""
+        """Count work against a limit: terms that mostly repeat stay few, yet can take minutes."""
         self.work += steps
         if self.work > _MOST_WORK:
             raise FormulaError(too_wide())

@@ -12,7 +12,7 @@ _MOST_SPELT_OUT = 4  # different wordings of one kind of finding
 def gathered(
     findings: Mapping[str, Sequence[Finding]], subject: Literal["model", "group"]
 ) -> list[Finding]:
-    """Identical findings are given once. Of a kind that many have, one stands as an example."""
+    """Merge the findings: identical ones appear once, and one example stands for a common kind."""
     kinds: dict[tuple[str, str], dict[str, tuple[Finding, list[str]]]] = {}
     for name, own in findings.items():
         for finding in own:

@@ -22,7 +22,7 @@ Recipe = Mapping[int, int]
 
 
 def submodel(full: Fit, terms: Iterable[Term]) -> Fit:
-    """The model with only these of its terms, on the same rows, with classical errors."""
+    """Fit only these of the model's terms, on the same rows, with classical errors."""
     design = narrowed(full.design, terms)
     return Fit.of(design, Pool(full.design, full.sums).sums_for(design), full.tally, full.level)
 
@@ -34,7 +34,7 @@ def narrowed(design: Design, terms: Iterable[Term]) -> Design:
 
 
 def cells(term: CodedTerm) -> Iterator[LevelCombination]:
-    """In the order of its coefficients."""
+    """Yield the level combination of each of the term's coefficients, in order."""
     choices = [
         [
             (part.variable, k + (part.factor is not None and not part.every_level))
@@ -54,13 +54,13 @@ class Pool:
     _recipes: dict[LevelCombination, Recipe] = field(default_factory=dict)
 
     def serves(self, other: Design) -> bool:
-        """Whether that model's terms are among these, or margins of these."""
+        """Whether the other model has this response, and only these terms or their margins."""
         return other.formula.response == self.design.formula.response and all(
             self._host(frozenset(term)) is not None for term in other.formula.terms
         )
 
     def recipes(self, other: Design) -> list[Recipe]:
-        """For each of that model's coefficients."""
+        """Express each of the other model's columns as a combination of this pool's columns."""
         constant: list[Recipe] = [{0: 1}] if other.intercept else []
         return constant + [self.recipe(cell) for term in other.terms for cell in cells(term)]
 
@@ -69,7 +69,7 @@ class Pool:
         return self.mixed(constant + self.recipes(other))
 
     def mixed(self, recipes: Sequence[Recipe]) -> Sums:
-        """The sums of those columns, followed by the response."""
+        """Return the sums of the columns that the recipes describe, followed by the response."""
         recipes = [*recipes, {self.sums.width - 1: 1}]
         if all(list(recipe.values()) == [1] for recipe in recipes):
             return self.sums.take(np.array([next(iter(recipe)) for recipe in recipes]))
@@ -89,7 +89,7 @@ class Pool:
         return self._recipes[cell]
 
     def _expansion(self, cell: LevelCombination) -> list[tuple[int, LevelCombination]]:
-        """A margin is the sum of its levels; a reference level is its margin less the others."""
+        """Expand a margin into its levels, or a reference level into its margin minus the rest."""
         chosen = dict(cell)
         host = self._host(frozenset(chosen))
         assert host is not None
@@ -103,7 +103,7 @@ class Pool:
         return [(1, cell | {(node, level)}) for level in levels]
 
     def _host(self, variables: frozenset[Node]) -> CodedTerm | None:
-        """The first term that has these variables, and beyond them only factors."""
+        """Return the first term that has these variables, and beyond them only factors."""
         alike = self._by_numeric.get(variables - frozenset(self.design.factors), ())
         return next((term for term in alike if variables.issubset(term.variables)), None)
 

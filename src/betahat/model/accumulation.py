@@ -31,7 +31,7 @@ from betahat.table.values.spelling import speller
 
 @dataclass(frozen=True, eq=False)
 class RunningSums:
-    """Every level has a column, so that a new one only adds zeros; the reference is chosen last."""
+    """Sums with a column for every level, so a new one adds zeros. The reference is chosen last."""
 
     design: Design
     summed: CountedSums
@@ -125,7 +125,7 @@ def _spelt_as(earlier: Design, later: Design) -> dict[Node, Factor]:
 
 
 def _places(narrow: Design, wide: Design) -> Ints:
-    """Where each column of one design's [1, X, y] stands in the other's."""
+    """Return where each column of the narrow design's [1, X, y] stands in the wide one's."""
     place = {key: j for j, key in enumerate(_keys(wide), 1)}
     return np.array([0, *(place[key] for key in _keys(narrow)), wide.width - 1], np.intp)
 

@@ -14,7 +14,7 @@ _NOISE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """In units of σ². Working in Q's coordinates keeps collinearity out of the sandwich."""
+    """The effects' covariance over σ². Q's coordinates keep collinearity out of the sandwich."""
 
     df: float
     kind: str = "classical"
@@ -31,7 +31,7 @@ class Covariance:
         return self.kind != "classical"
 
     def spreads(self, q: Floats) -> Floats:
-        """The standard error over σ for each column of q; NaN where it cannot be had."""
+        """Return the standard error over σ for each column of q, or NaN where it is unavailable."""
         lengths = wide.norm(q, axis=0)
         if self.middle is None:
             return lengths
@@ -43,7 +43,7 @@ class Covariance:
         return np.asarray(lengths * np.sqrt(np.where(known, variances, np.nan)))
 
     def squared_distance(self, directions: Floats, gaps: Floats) -> float:
-        """Wald's statistic for `gaps` over σ along orthonormal directions; NaN if singular."""
+        """Return Wald's statistic for `gaps` over σ on orthonormal directions; NaN if singular."""
         if self.middle is None:
             return float(gaps @ gaps)
         if (

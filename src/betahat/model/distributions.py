@@ -9,7 +9,7 @@ from betahat.arrays import Floats
 
 
 class FTest(NamedTuple):
-    """NaN where the test is undefined."""
+    """An F statistic with its degrees of freedom. It is NaN where the test is undefined."""
 
     f: float
     df_num: float
@@ -21,7 +21,7 @@ class FTest(NamedTuple):
 
 
 def t_p_value(t: Floats, df: float) -> Floats:
-    """Two-sided."""
+    """Return the two-sided p-value of each t."""
     return np.asarray(2 * special.stdtr(df, -np.abs(t)))
 
 

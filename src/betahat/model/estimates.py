@@ -15,7 +15,7 @@ FIGURES = ("estimate", "std_error", "t", "p_value", "ci_low", "ci_high")
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """NaN where undefined."""
+    """Estimates with their standard errors, t tests and intervals. Undefined figures are NaN."""
 
     estimate: Floats
     std_error: Floats
@@ -54,7 +54,7 @@ class Estimates:
 
 
 def strict(value: Any) -> Any:
-    """A result as strict JSON has it: plain lists and numbers, and None for NaN and infinity."""
+    """Convert a result to strict JSON's values: plain lists and numbers, None if not finite."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
@@ -65,6 +65,6 @@ def strict(value: Any) -> Any:
 
 
 def records(columns: dict[str, Any]) -> list[dict[str, Any]]:
-    """Columns of equal length as strict JSON's list of objects."""
+    """Convert columns of equal length to a list of objects in strict JSON."""
     rows = zip(*strict(columns).values(), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]

@@ -21,15 +21,17 @@ from betahat.model.estimates import Estimates
 from betahat.passes.summing import require_more_rows
 from betahat.problems import DataError
 
-_CONSTANT = 2.0**-51  # a spread this small beside the mean is the values' own rounding
+_CONSTANT = 2.0**-51  # a spread this small relative to the mean is the values' own rounding
 _DEPENDENCY_ROUNDING = 1e-13
-_LOPSIDED = math.log(1e10)
+_IMBALANCED = math.log(1e10)
 _LIGHT_ROWS_RESOLVED = math.log(1e-20)  # of their squares, so to 10 digits
 _LEAST_EXPONENT = -1022  # of a float64 that has all its digits
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """A solved model with its covariance. It holds sums, and no rows."""
+
     design: Design
     sums: Sums
     tally: Tally
@@ -48,7 +50,11 @@ class Fit:
         means, spreads = sums.moments
         fit = Fit(design, sums, tally, solution, Covariance(_whole(tally.n) - solution.rank), level)
         constant = spreads[-1] <= _CONSTANT * abs(means[-1]) * math.sqrt(sums.weight)
-        if new and fit._lopsidedness > _LOPSIDED and (constant or fit._lost_rank or fit.perfect):
+        if (
+            new
+            and fit._weight_imbalance > _IMBALANCED
+            and (constant or fit._lost_rank or fit.perfect)
+        ):
             raise DataError(
                 msg(
                     "The weights in {column} are so unequal that the lighter rows are lost in the "
@@ -72,7 +78,7 @@ class Fit:
         return fit
 
     @property
-    def _lopsidedness(self) -> float:
+    def _weight_imbalance(self) -> float:
         """The logarithm of the precision weights' mean over their geometric mean."""
         if self.design.schema.weights is None:
             return 0
@@ -87,7 +93,7 @@ class Fit:
         if not dependent.any():
             return False
         inexact = solution.pivots > noise_floor(sums, self.design.positions, solution)
-        unseen = self._lopsidedness + math.log(sums.resolution) > _LIGHT_ROWS_RESOLVED
+        unseen = self._weight_imbalance + math.log(sums.resolution) > _LIGHT_ROWS_RESOLVED
         return unseen or bool(inexact[dependent].any())
 
     def with_covariance(self, covariance: Covariance) -> "Fit":
@@ -122,7 +128,7 @@ class Fit:
 
     @property
     def intercept_columns(self) -> list[int]:
-        """Without an intercept, the coefficients whose columns add up to one."""
+        """The coefficients whose columns add up to one, in a model without an intercept."""
         if self.design.intercept or self._constant is None:
             return []
         return list(self.solution.kept[self._constant.sources(self.solution.rank)])
@@ -134,7 +140,7 @@ class Fit:
 
     @cached_property
     def _squares(self) -> tuple[float, float]:
-        """Explained and residual, in the solution's units, where they cannot overflow."""
+        """The explained and residual sums of squares, in scaled units that cannot overflow."""
         solution = self.solution
         residual = float(solution.pivots[-1])
         if self.from_mean and not self.design.intercept:
@@ -194,7 +200,7 @@ class Fit:
 
     @cached_property
     def overall(self) -> FTest:
-        """That every slope is zero; with robust errors, Wald's test."""
+        """The F test that every slope is zero. With robust errors it is Wald's test."""
         df, covariance = self.df_model, self.covariance
         if not df or self.perfect:
             return FTest(math.nan, df, covariance.df)
@@ -207,7 +213,7 @@ class Fit:
         return self.wald(directions, self.solution.effects[self.solution.kept] @ directions)
 
     def wald(self, directions: Floats, gaps: Floats) -> FTest:
-        """The test that `gaps`, along orthonormal directions in Q's coordinates, are all zero."""
+        """Test that `gaps`, along orthonormal directions in Q's coordinates, are all zero."""
         count, covariance = directions.shape[1], self.covariance
         if self.perfect or not count:
             return FTest(math.nan, count, covariance.df)
@@ -236,7 +242,7 @@ class Fit:
 
     @property
     def vcov(self) -> Floats:
-        """The coefficients' covariance; NaN wherever a standard error is."""
+        """The coefficients' covariance matrix, with NaN wherever a standard error is NaN."""
         middle, known = self.covariance.middle, self.coefficients.std_error * 0
         with np.errstate(all="ignore"):
             root = self.sigma * self.solution.basis
@@ -244,8 +250,10 @@ class Fit:
         return np.asarray(product + known + known[:, None])
 
     def locate(self, x: list[Floats]) -> tuple[Floats, Floats, Mask]:
-        """For columns of coefficient weights, as a wide array: their values, their coordinates in
-        Q, and whether the data can tell those values at all."""
+        """Return the values, coordinates in Q and estimability of linear combinations.
+
+        `x` is a wide array with a column of coefficient weights for each combination.
+        """
         solution = self.solution
         parts = [np.vstack([part, np.zeros(part.shape[1])]) for part in x]
         with np.errstate(all="ignore"):
@@ -270,7 +278,7 @@ class Fit:
         return 0.0 - eliminated[-1], q, (broken <= allowed).all(axis=0)
 
     def combine(self, weights: Floats) -> Estimates:
-        """Linear combinations, one a row, with a column for every coefficient, aliased or not."""
+        """Estimate one linear combination a row. Every coefficient has a column, even aliased."""
         return self.estimates(*self.locate([weights.T]))
 
     def estimates(self, values: Floats, q: Floats, estimable: Mask) -> Estimates:

@@ -37,7 +37,7 @@ def resolved(settings: Settings, names: Sequence[str]) -> Settings:
 def formula_for(
     table: Table, text: str, settings: Settings, reserved: Sequence[str] = ()
 ) -> Formula:
-    """A dot leaves out the columns that have another role, and those in `reserved`."""
+    """Read a formula, whose dot leaves out `reserved` and the columns with another role."""
     named = resolved(settings, table.names)
     roles = {
         named.weights,
@@ -62,7 +62,7 @@ def formula_for(
 def schema_for(
     table: Table, formula: Formula, settings: Settings, also: Sequence[Column] = ()
 ) -> Schema:
-    """`settings` are resolved."""
+    """Return the model's schema. `settings` must already spell columns as the data do."""
     return Schema.of(
         table,
         formula,
@@ -93,7 +93,7 @@ def fit_table(
     runner: Runner | None = None,
     also: Sequence[Column] = (),
 ) -> FitWithRows:
-    """Rows that lack any of the `also` columns are dropped too, so that models can share rows."""
+    """Fit a formula. Rows that lack an `also` column are dropped too, so models can share rows."""
     settings, runner = resolved(settings, table.names), runner or Threads()
     design = learn_design(table, formula, schema_for(table, formula, settings, also), runner)
     solved = solve_sample(Sample(table, design, runner))

@@ -34,7 +34,7 @@ class Influence:
 
     @cached_property
     def room(self) -> Floats:
-        """1 − h."""
+        """One minus the leverage, or NaN at leverage 1."""
         return np.where(self.piece.fits_itself, np.nan, 1 - self.piece.leverage)
 
     @cached_property
@@ -52,7 +52,7 @@ class Influence:
 
     @cached_property
     def variance_without(self) -> Floats:
-        """s² without the row, over s²."""
+        """The residual variance without the row, as a share of s²."""
         df = self.fit.df_resid
         if df <= 1:
             return np.full(len(self.piece), np.nan)
@@ -84,14 +84,14 @@ class Influence:
 
     @property
     def dfbeta(self) -> Floats:
-        """Each coefficient less its value without the row: coefficients by rows."""
+        """Each coefficient minus its value without the row, as coefficients by rows."""
         weights = 1 if self.piece.precision is None else self.piece.precision
         change = self.fit.solution.basis @ (self.piece.q * weights) * self.deleted_residual
         return np.where(self.fit.solution.aliased[:, None], np.nan, change)
 
     @property
     def dfbetas(self) -> Floats:
-        """The same in standard errors."""
+        """`dfbeta` in units of each coefficient's standard error, with s taken without the row."""
         solution, precision = self.fit.solution, self.piece.precision
         lengths = np.where(solution.aliased, np.nan, wide.norm(solution.basis))
         pull = self.student_residual / np.sqrt(self.room)
@@ -106,7 +106,7 @@ class Influence:
 
 
 class Press(NamedTuple):
-    """NaN if some row has leverage 1, as the others cannot predict it."""
+    """The PRESS statistics. They are NaN if a row has leverage 1, as no others can predict it."""
 
     press: float
     predicted_r_squared: float
@@ -114,7 +114,7 @@ class Press(NamedTuple):
 
     @staticmethod
     def of(fit: Fit, shares: float) -> "Press":
-        """From the total of `Influence.press_share`."""
+        """Compute the statistics from the total of `Influence.press_share`."""
         ratio = shares / fit.df_resid
         return Press(
             fit.ss_resid * ratio, 1 - fit.unexplained * ratio, fit.sigma * math.sqrt(shares / fit.n)

@@ -1,4 +1,4 @@
-"""Three mergeable summaries of the scores, one for each way in which errors may be related."""
+"""The sandwich's meat: mergeable sums of scores for independent, clustered or serial errors."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Independent:
 
 @dataclass(frozen=True)
 class ByCluster:
-    """Each cluster's total. A cluster may stand in several chunks until they are collapsed."""
+    """Each cluster's total score. A cluster may be in several chunks until they are collapsed."""
 
     chunks: tuple[tuple[np.ndarray, Floats], ...]
 

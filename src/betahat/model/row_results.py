@@ -41,7 +41,7 @@ def fitted_rows(fitted: FitWithRows, extension: str = IN_MEMORY) -> OutputRows:
 
 
 def row_results(fitted: FitWithRows) -> Iterator[tuple[Ints, Floats]]:
-    """The numbers of some rows, and what `result_names` names for each."""
+    """Yield, piece by piece, the row numbers and the figures that `result_names` names."""
     fit, sample = fitted.fit, fitted.sample
     sample.verify()
     count = len(result_names(fit.design.names))

@@ -12,7 +12,7 @@ from betahat.model.fit import Fit
 
 
 def betas(fit: Fit) -> Floats:
-    """b × sd(column) / sd(y), as SPSS and Stata give it."""
+    """Return the standardised coefficients, b × sd(column) / sd(y), as SPSS and Stata do."""
     spreads = fit.sums.moments[1][fit.design.positions]
     return np.where(
         spreads[:-1] > 0, fit.coefficients.estimate * spreads[:-1] / spreads[-1], np.nan
@@ -20,7 +20,7 @@ def betas(fit: Fit) -> Floats:
 
 
 def variance_inflation(fit: Fit) -> Floats:
-    """About the mean; about zero in a model through the origin, as SPSS does.
+    """Return each VIF: about the mean, or as in SPSS about zero for a model through the origin.
 
     Where dummies stand in for the intercept, the centred columns are dependent and have no VIF.
     """
@@ -41,14 +41,14 @@ def has_products(fit: Fit) -> bool:
     return any(len(term) > 1 or powers(term[0]).total() > 1 for term in terms)
 
 
-def bends(fit: Fit) -> bool:
+def has_varying_slopes(fit: Fit) -> bool:
     """Whether some slope varies, through a product, a power or a polynomial."""
     parts = (part for term in fit.design.terms for part in term.parts)
     return has_products(fit) or any(part.factor is None and part.width > 1 for part in parts)
 
 
 def refit_betas(fit: Fit) -> Floats:
-    """The coefficients with the response and every numeric variable standardised first.
+    """Return the coefficients with the response and every numeric variable standardised first.
 
     That is the same model in other terms only if each product has its parts. Otherwise all are NaN.
     """

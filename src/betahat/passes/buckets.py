@@ -18,7 +18,7 @@ class Buckets:
         self.filled: set[int] = set()
 
     def deal(self, records: Floats, buckets: Ints) -> None:
-        """Within a bucket, records stay in the order in which they came."""
+        """Append each record to its bucket, keeping the order in which they came."""
         order = np.argsort(buckets, kind="stable")
         found, starts = np.unique(buckets[order], return_index=True)
         for bucket, places in zip(found.tolist(), np.split(order, starts[1:]), strict=False):
@@ -27,7 +27,7 @@ class Buckets:
                 file.write(records[places].data)
 
     def read(self, bucket: int, rows: int | None = None) -> Iterator[Floats]:
-        """That many records at a time, or all at once."""
+        """Yield a bucket's records, `rows` at a time or else all at once."""
         if bucket in self.filled:
             with (self._folder / str(bucket)).open("rb") as file:
                 while len(flat := np.fromfile(file, count=rows * self._width if rows else -1)):

@@ -1,4 +1,4 @@
-"""The questions of rank that a model without an intercept does not ask by itself."""
+"""Rank checks for a model without an intercept: is y constant, and does X span a constant?"""
 
 import operator
 

@@ -31,7 +31,7 @@ _BRANCHES = 8
 
 
 def open_on_cluster(data: object, reading: ReadOptions, where: object) -> tuple[Table, Runner]:
-    """`where` is an address, "local", a Client, or None for whatever Dask itself would use."""
+    """Open data for Dask. `where` is an address, "local", a Client, or None for Dask's default."""
     if is_dask_collection(data):
         cluster = DaskRunner(where)
         return DaskTable(data, reading, cluster.compute), cluster
@@ -40,7 +40,7 @@ def open_on_cluster(data: object, reading: ReadOptions, where: object) -> tuple[
 
 
 class DaskRunner:
-    """Connected for as long as the fit lives, since the passes over its residuals come later."""
+    """Runs passes on Dask. It stays connected while the fit lives, for the residual passes."""
 
     def __init__(self, where: object) -> None:
         closing = ExitStack()
@@ -48,7 +48,7 @@ class DaskRunner:
         self._client = _connect(where, closing) if isinstance(where, str) else where
 
     def compute(self, task: Any, parts: Sequence[Any] = ()) -> Any:
-        """Its progress is that of `parts`, the tasks that it starts from."""
+        """Compute `task`, and report progress through `parts`, the tasks that it starts from."""
         try:
             if (report := progress.get()) is not None and isinstance(self._client, Client):
                 return _reporting(self._client, task, parts, report)
@@ -99,7 +99,7 @@ def _reporting(
 
 
 def _opaque(value: object) -> Any:
-    """Dask would otherwise search it for tasks, and take dataclasses apart."""
+    """Wrap a value so that Dask neither searches it for tasks nor takes dataclasses apart."""
     return delayed(value, traverse=False, name=f"betahat-{uuid.uuid4().hex}")
 
 

@@ -34,7 +34,7 @@ class _Folds:
 def fold_sums(
     sample: Sample, count: int, slices: int, *, cluster: str | None, whole_rows: bool
 ) -> list[CountedSums]:
-    """Observations are dealt out in turn, like cards, and clusters by a hash of their names.
+    """Sum each fold. Observations go to the folds in turn, and clusters by a hash of the name.
 
     A row with a frequency is that many observations, unless `whole_rows`. Empty folds are left out.
     """

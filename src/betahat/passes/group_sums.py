@@ -25,7 +25,7 @@ ROWS, USED, N, INCOMPLETE, LOG_WEIGHTS, FRACTIONAL, REFUSED, _GAPS = range(8)
 
 
 def group_codes(values: Values) -> tuple[list[Level], Ints]:
-    """The groups, and each row's place among them: -1 for a row without one.
+    """Return the groups, and each row's place among them, or -1 for a row without one.
 
     A few may have no rows. They are kept so that most batches list the same groups.
     """
@@ -51,13 +51,13 @@ def group_codes(values: Values) -> tuple[list[Level], Ints]:
 
 
 def _sparse(codes: Ints, count: int) -> Mask | None:
-    """Which codes occur, or None if nearly all do."""
+    """Return a mask of the codes that occur, or None if nearly all do."""
     present = np.bincount(codes, minlength=count) > 0
     return None if 0.95 * count <= present.sum() and count <= MOST_GROUPS else present
 
 
 def places_among(values: Values, known: Mapping[Level, int]) -> Ints:
-    """For each row, the number that `known` gives its group, or -1."""
+    """Return for each row the number that `known` gives its group, or -1."""
     keys, codes = group_codes(values)
     return np.array([*(known.get(key, -1) for key in keys), -1], np.intp)[codes]
 
@@ -111,7 +111,7 @@ class GroupCounts:
         return GroupCounts(self.by, keys, counts, grams, self.ungrouped + later.ungrouped)
 
     def in_order(self, keys: list[Level]) -> "GroupCounts":
-        """With zeros for the groups that it lacks."""
+        """Rearrange the groups in the order of `keys`, with zeros for those not seen."""
         if keys == self.keys:
             return self
         at = np.fromiter(map(self.places.get, keys, repeat(-1)), np.intp, len(keys))
@@ -148,7 +148,7 @@ def offset_grams(
     known: Mapping[Level, int],
     origins: tuple[Floats, Floats],
 ) -> Floats:
-    """The cross-products of the `known` groups again, about these shifts and offsets."""
+    """Sum the `known` groups' cross-products again, about these shifts and offsets."""
     codes = places_among(batch.columns[by], known)
     if codes.min(initial=0) < 0:
         batch, codes = batch.take(codes >= 0), codes[codes >= 0]
@@ -159,7 +159,7 @@ def offset_grams(
 
 
 def _summed(batch: Batch, codes: Ints, design: Design, counts: Floats) -> Grams:
-    """Fills in `counts` too."""
+    """Return each group's cross-products, and fill in `counts`."""
     schema, count = design.schema, counts.shape[1]
     keep, tally = schema.usable(batch)
     if tally.incomplete:
@@ -187,7 +187,7 @@ def _columns(batch: Batch, design: Design) -> tuple[list[Floats], Floats | None]
 
 
 def _refusing(batch: Batch, codes: Ints, design: Design) -> list[int]:
-    """The groups with a row that the model refuses, found by halving."""
+    """Find, by bisection, the groups with a row that the model refuses."""
     try:
         _columns(design.schema.clean(batch)[0], design)
     except BetahatError:

@@ -18,7 +18,7 @@ from betahat.table.base import BATCH_ROWS, Batch, Column, Labels, Table, Values,
 if TYPE_CHECKING:
     import polars as pl
 
-_SHELF_CELLS = 8_000_000
+_SHELF_CELLS = 8_000_000  # the most values that one `GroupBatch` holds in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,31 +29,31 @@ class GroupedTable:
     runner: Runner
     by: Column
     columns: tuple[Column, ...]
-    witness: list[int] | None = None  # of borrowed rows, as they were fitted
+    original_hashes: list[int] | None = None  # of borrowed rows, as they were fitted
     _factors: dict[str, Column] = field(default_factory=dict)
 
     def as_factor(self, name: str) -> Column:
-        """Remembered, since a file reads the whole column to tell."""
+        """Return a column as a factor. It is cached, since a file reads the whole column for it."""
         if name not in self._factors:
             self._factors[name] = self.table.column_as_factor(name)
         return self._factors[name]
 
     def watched(self) -> "GroupedTable":
-        return replace(self, witness=self._fingerprints()) if self.table.borrowed else self
+        return replace(self, original_hashes=self._fingerprints()) if self.table.borrowed else self
 
     def verify(self) -> None:
-        if self.witness is not None and self._fingerprints() != self.witness:
+        if self.original_hashes is not None and self._fingerprints() != self.original_hashes:
             raise changed()
 
     def _fingerprints(self) -> list[int] | None:
         return self.runner.reduce(self.table, [self.by, *self.columns], _fingerprints, operator.add)
 
     def only(self, keys: Sequence[Level]) -> Table:
-        """Read afresh from the whole table on each pass."""
+        """Return a table of these groups' rows, read afresh from the whole table on each pass."""
         return _Streamed(self.table, self.by, dict.fromkeys(keys, 0))
 
-    def shelves(self, keys: Sequence[Level], rows: Floats) -> "Iterator[GroupBatch]":
-        """The groups in turn, as many at a time as may be held in memory."""
+    def group_batches(self, keys: Sequence[Level], rows: Floats) -> "Iterator[GroupBatch]":
+        """Yield the groups in order, as many at a time as may be held in memory."""
         room, start, ends = _SHELF_CELLS // (len(self.columns) + 1), 0, np.cumsum(rows)
         while start < len(keys):
             stop = int(np.searchsorted(ends, ends[start] - rows[start] + room, "right"))
@@ -119,7 +119,7 @@ class _Part(Table):
         return self._whole.column_as_order(name)
 
     def frames(self) -> "Iterator[pl.DataFrame]":
-        """Only the rows' numbers: results are set beside the whole table's own columns."""
+        """Yield only the row numbers, since results are joined to the whole table's columns."""
         import polars as pl
 
         return (pl.DataFrame({"row": batch.row_numbers}) for batch in self.batches(()))
@@ -128,14 +128,16 @@ class _Part(Table):
 class _BufferedRows(_Part):
     def __init__(self, group_batch: GroupBatch, span: range) -> None:
         super().__init__(group_batch.grouped.table)
-        self._shelf, self._span, self.height = group_batch, span, len(span)
+        self._group_batch, self._span, self.height = group_batch, span, len(span)
 
     def column_as_factor(self, name: str) -> Column:
-        return self._shelf.grouped.as_factor(name)
+        return self._group_batch.grouped.as_factor(name)
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
         for start in self._span[::BATCH_ROWS]:
-            yield self._shelf.batch(columns, slice(start, min(start + BATCH_ROWS, self._span.stop)))
+            yield self._group_batch.batch(
+                columns, slice(start, min(start + BATCH_ROWS, self._span.stop))
+            )
 
 
 class _Streamed(_Part):
@@ -164,7 +166,7 @@ def _kept(batch: Batch, by: str, known: dict[Level, int]) -> list[tuple[Ints, Ba
 
 
 def _fingerprints(batch: Batch) -> list[int]:
-    """Each column's bits, weighed by their row, modulo 2**64."""
+    """Hash each column: the sum of its bits, weighted by row position, modulo 2**64."""
     weights = np.arange(1, 2 * len(batch), 2, dtype=np.int64)
     bits = (
         values.codes.astype(np.int64, copy=False)

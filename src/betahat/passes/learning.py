@@ -26,11 +26,11 @@ from betahat.table import remarks
 from betahat.table.base import Batch, Column, Labels, Table
 from betahat.table.values.spelling import usual_spellings, variants
 
-IDENTIFIER_SHARE = 0.8  # of the rows, beyond which a column's levels merely name them
+IDENTIFIER_SHARE = 0.8  # a column with more levels per row than this is an identifier
 
 
 def learn_design(table: Table, formula: Formula, schema: Schema, runner: Runner) -> Design:
-    """Only a formula with factors, or with center, scale or poly, costs any passes."""
+    """Bind a formula to the data. Only factors, center, scale and poly cost any passes."""
     design = Design(formula, schema)
     variables = [node for node in formula.variables if schema.is_factor(node)]
     learning = [n for v in (formula.response, *formula.variables) for n in v.walk() if _passes(n)]
@@ -157,7 +157,7 @@ class Levels:
 
 
 def _as_number(column: Column) -> tuple[Message, ...]:
-    """Return the way out for a measurement that only its leading zeros made a factor."""
+    """Return advice for a numeric column that only its leading zeros made a factor."""
     return remarks.padded(column.name).sentences if column.numerals == "padded" else ()
 
 
@@ -192,7 +192,7 @@ def _learn(sample: Sample, node: Node) -> Design:
 
 
 def with_decimals(sample: Sample) -> Design:
-    """The design that takes decimals as typed. A column is judged whole, so this is a pass."""
+    """Return the design that takes decimals as typed. It needs a pass to judge whole columns."""
     design = sample.design
     numeric = (
         design.formula.response,

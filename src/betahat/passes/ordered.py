@@ -21,7 +21,7 @@ _KEYS_PER_BUCKET = 64
 
 
 def in_order(sample: Sample, name: str | None, extra: Sequence[Column] = ()) -> Sample:
-    """Sorted by the numeric column `name`; ties keep the source's order.
+    """Sort the sample by the numeric column `name`. Ties keep the source's order.
 
     Later passes may ask only for the `extra` columns given here.
     """

@@ -60,7 +60,7 @@ class Residuals:
 
     @cached_property
     def leverage(self) -> Floats:
-        """Of one observation: a row with a frequency of 2 stands for two of these."""
+        """The leverage of one observation. A row with a frequency of 2 stands for two."""
         return self.distance if self.precision is None else self.distance * self.precision
 
     @property
@@ -70,7 +70,7 @@ class Residuals:
 
 
 def pieces(batch: Batch, design: Design, solution: Solution) -> Iterator[Residuals]:
-    """Usable rows in pieces whose matrices stay small, however wide the model."""
+    """Yield the residuals of usable rows in pieces that stay small, however wide the model."""
     rows = max(512, _PIECE_CELLS // design.width)
     return (Residuals.of(piece, design, solution) for piece in batch.split(rows) if piece)
 

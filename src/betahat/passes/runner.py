@@ -1,4 +1,4 @@
-"""Who maps the batches: this process's threads, unless a cluster is given."""
+"""Runners, which map and merge the batches: on this process's threads, unless Dask is used."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -19,7 +19,7 @@ class Runner(Protocol):
         work: Callable[[Batch], T | None],
         merge: Callable[[T, T], T],
     ) -> T | None:
-        """`merge` is associative, and always gets earlier rows first. None stands for no rows."""
+        """Map and merge in row order, or return None for no rows. `merge` must be associative."""
 
 
 class Threads:
@@ -48,6 +48,6 @@ def merge_present(merge: Callable[[T, T], T], first: T | None, second: T | None)
 def map_pieces(
     table: Table, columns: Sequence[Column], work: Callable[[Batch], T], rows: int
 ) -> Iterator[T]:
-    """For results as large as their rows, of which only a few pieces are ever in memory."""
+    """Map lazily, a few pieces in memory at a time, for results as large as their rows."""
     batches = table.whole_pass(columns)
     return streamed(work, (piece for batch in batches for piece in batch.split(rows)))

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """A table's usable rows under one design, with the runner that passes over them."""
+
     table: Table
     design: Design
     runner: Runner = field(default_factory=Threads)
@@ -58,7 +60,7 @@ def changed() -> DataChangedError:
 def on_usable_rows(
     schema: Schema | None, work: Callable[[Batch], T], merge: Callable[[T, T], T]
 ) -> Callable[[Batch], T | None]:
-    """Without a schema, every row is usable."""
+    """Wrap `work` so that it sees only usable rows. Without a schema, every row is usable."""
 
     def run(batch: Batch) -> T | None:
         usable = [batch] if schema is None else (schema.clean(rows)[0] for rows in batch.pieces())

@@ -124,7 +124,7 @@ def _pilot(sample: Sample) -> Batch | None:
 
 
 def _try_fast(sample: Sample, origin: Origin, varied: int) -> SolvedSample | int:
-    """The result if it is good enough, or else the number of slices to try next."""
+    """Return the fast tier's result if it is accurate enough, or else the slices to try next."""
     design = sample.design
     sums, tally = _sum(sample, partial(fast.fast_sums, origin=origin))
     if not resolvable(sums):
@@ -213,7 +213,7 @@ def _sum(sample: Sample, summer: Callable[[ModelRows], Sums]) -> tuple[Sums, Tal
 
 
 def finished(summed: CountedSums, design: Design) -> tuple[Sums, Tally]:
-    """Refuse sums that cannot be solved, and tell the others how exact their columns are."""
+    """Refuse sums that cannot be solved, and give the others their columns' tolerances."""
     sums, tally = summed.sums, summed.tally
     require_rows(tally)
     assert sums is not None
@@ -243,11 +243,11 @@ def require_more_rows(tally: Tally, parameters: int) -> None:
 
 
 def watched(solved: SolvedSample) -> Sample:
-    """The sample, made to check before each later pass that borrowed rows are still the same."""
+    """Return the sample, set to check before each later pass that borrowed rows are unchanged."""
     sample, sums = solved.sample, solved.sums
     if not sample.table.borrowed:
         return sample
-    witness = _witness(sample)
+    fingerprint = _fingerprint(sample)
 
     def unchanged() -> bool:
         summer = (
@@ -263,13 +263,13 @@ def watched(solved: SolvedSample) -> Sample:
             moved = np.abs(now.rescaled(sums.exponents).gram[0] - sums.gram[0])
         norms = np.sqrt(np.diag(sums.gram[0]))
         same_sums = bool((moved <= _RESUMMED * np.outer(norms, norms)).all())
-        return same_sums and tally.used == solved.tally.used and _witness(sample) == witness
+        return same_sums and tally.used == solved.tally.used and _fingerprint(sample) == fingerprint
 
     return replace(sample, unchanged=unchanged)
 
 
-def _witness(sample: Sample) -> list[bytes]:
-    """Some values that show what the sums cannot: a new order of rows, times or clusters."""
+def _fingerprint(sample: Sample) -> list[bytes]:
+    """Sample values that reveal what the sums cannot: a new order of rows, times or clusters."""
     design = sample.design
     named = (design.schema[design.formula.response.columns[0]], *design.companions.columns)
     columns = [column for column in named if column.kind != "text"]

@@ -27,7 +27,7 @@ from betahat.passes.learning import learn_design
 from betahat.problems import BetahatError
 
 _WIDEST = 32
-_WORTH_A_PASS = 4  # groups; fewer go through the ordinary fit as quickly
+_WORTH_A_PASS = 4  # fewer groups than this go through the ordinary fit as quickly
 
 
 def learns(formula: Formula) -> bool:
@@ -39,7 +39,7 @@ def learns(formula: Formula) -> bool:
 
 
 def shared_design(grouped: GroupedTable, formula: Formula, schema: Schema) -> Design | None:
-    """The design of every group that has all the levels, or None if there is no such thing."""
+    """Return the design shared by every group that has all the levels, or None if there is none."""
     if learns(formula) or not formula.intercept:
         return None
     with_group = replace(schema, columns=tuple(dict.fromkeys([*schema.columns, grouped.by])))
@@ -73,7 +73,7 @@ class BatchedFits:
         return first._refined(grouped, np.flatnonzero(hopeful))
 
     def _refined(self, grouped: GroupedTable, groups: Ints) -> "BatchedFits":
-        """Where only the response's column is in doubt, sum it again less the fit so far."""
+        """Sum the response again, minus the fit so far, for groups where only it is in doubt."""
         grams = Grams(*(part.copy() for part in self.grams))
         slopes = shortened(self.solutions.coefficients[1:, groups], 26)
         grams.offset[1:-1, groups] = slopes
@@ -137,7 +137,7 @@ class BatchedFits:
         return Fit.of(self.design, sums, tally, self.level)
 
     def coefficient_columns(self) -> dict[str, Floats]:
-        """Of the accepted groups, one after another."""
+        """Return the coefficient tables of the accepted groups, one group after another."""
         estimate, spreads, deviations, _, residual, *_ = (
             p[..., self.accepted] for p in self.solutions
         )
@@ -162,7 +162,7 @@ class BatchedFits:
         return {name: values.T.ravel() for name, values in columns.items()}
 
     def statistics(self) -> dict[str, Floats]:
-        """Those of `Fit`, under the JSON's names, for the accepted groups."""
+        """Return the accepted groups' fit statistics, under the JSON's names."""
         counts, rank = self.group_counts.counts[:, self.accepted], len(self.design.names)
         n, solutions = counts[N], self.solutions
         model, resid = (

@@ -24,14 +24,14 @@ from betahat.model.settings import Settings
 from betahat.problems import DataError, Finding, Remedy, warning
 from betahat.table.base import Table
 
-_WIDEST = 300  # coefficients, of the one model that has every group's own
+_WIDEST = 300  # the most coefficients in the model that crosses every term with the group
 
 
 @dataclass(frozen=True)
 class Homogeneity:
     test: FTest
     robust: bool  # Wald's test with the chosen errors, rather than one that assumes equal variance
-    unequal: bool  # the groups' residual variances, by Bartlett's test
+    unequal: bool  # the groups' residual variances differ, by Bartlett's test
     remedies: tuple[Remedy, ...] = ()
     shared_times: bool = False  # the groups form no single series, so HAC errors give no test
 
@@ -51,7 +51,7 @@ class Homogeneity:
 
 
 def homogeneity(groups: Groups) -> Homogeneity | None:
-    """Over the groups that could be fitted. None where there is no such test."""
+    """Run Chow's test over the groups that could be fitted, or return None if there is no test."""
     grouped, formula, settings = groups.grouped, groups.formula, groups.settings
     keys = [groups.group_counts.keys[group] for group in np.flatnonzero(groups.usable)]
     if len(keys) < 2 or learns(formula.with_terms(())):
@@ -96,7 +96,7 @@ def _unequal(roots: Floats, dfs: Floats) -> bool:
 
 
 def _crossed(groups: Groups, table: Table, settings: Settings) -> FTest:
-    """From one model in which the group multiplies every term."""
+    """Test for equal coefficients within one model in which the group multiplies every term."""
     formula, grouped = groups.formula, groups.grouped
     group = Node("call", "C", (Node("name", grouped.by.name),))
     own = [(*term, group) for term in _with_constant(formula)]

@@ -52,7 +52,7 @@ class Groups:
 
     @cached_property
     def labels(self) -> list[Any]:
-        """For JSON and tables: plain numbers stay numbers."""
+        """The groups' labels for JSON and tables, where plain numbers stay numbers."""
         by, keys = self.grouped.by, self.group_counts.keys
         if by.kind == "boolean":
             return list(map(bool, keys))
@@ -85,7 +85,7 @@ class Groups:
         return self.batched_fits.fit(group)
 
     def with_rows(self, only: int | None = None) -> Iterator[tuple[int, FitWithRows]]:
-        """Each fitted group in turn. Its rows are read if asked for, and let go afterwards."""
+        """Yield each fitted group. Its rows are read only if needed, and released afterwards."""
         groups = np.flatnonzero(self.usable).tolist() if only is None else [only]
         for group, table, runner in _tables(self.grouped, self.group_counts, groups):
             fit = self.fit(group)
@@ -102,7 +102,7 @@ class Groups:
         return True
 
     def coefficients(self) -> tuple[list[str], dict[str, np.ndarray]]:
-        """Every coefficient's name, and the long table, whose groups and terms are places."""
+        """Return the coefficient names and the long table, whose groups and terms are indices."""
         terms: dict[str, int] = {}
 
         def rows(groups: Ints, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -122,7 +122,7 @@ class Groups:
         return list(terms), {name: values[order] for name, values in joined.items()}
 
     def statistics(self) -> dict[str, Floats]:
-        """A value for every group; NaN where undefined."""
+        """Return each fit statistic for every group, with NaN where it is undefined."""
         columns: dict[str, Floats] = defaultdict(lambda: np.full(len(self.usable), np.nan))
         if (batched_fits := self.batched_fits) is not None:
             for name, values in batched_fits.statistics().items():
@@ -134,7 +134,7 @@ class Groups:
         return dict(columns)
 
     def residuals(self) -> tuple[Floats, Floats, Floats]:
-        """For each fitted group: the root of its residual sum of squares, its df, and its rank."""
+        """Return each fitted group's residual norm, residual degrees of freedom and rank."""
         rows = [(f.solution.residual_norm, f.n, f.solution.rank) for f in self.apart.values()]
         figures = np.array(rows, float).reshape(-1, 3).T
         if (batched_fits := self.batched_fits) is not None:
@@ -184,7 +184,7 @@ def fit_groups(
             )
         )
     grouped = GroupedTable(table, runner, table.column_as_factor(by), schema.columns).watched()
-    grouped, design, group_counts = _surveyed(grouped, formula, schema, settings)
+    grouped, design, group_counts = _respell_and_count(grouped, formula, schema, settings)
     schema = replace(schema, columns=grouped.columns)
     excluded = _groups_of_excluded(grouped, group_counts, schema)
     # Only the ordinary fit tells a row left out by request from one without weight.
@@ -194,7 +194,9 @@ def fit_groups(
         batched_fits = BatchedFits.of(grouped, design, group_counts, settings.level)
         rest = rest[~batched_fits.accepted]
     apart, refusals = {}, {}
-    for group, rows, own in _tables(replace(grouped, witness=None), group_counts, rest.tolist()):
+    for group, rows, own in _tables(
+        replace(grouped, original_hashes=None), group_counts, rest.tolist()
+    ):
         within = replace(settings, exclude=tuple(r for r, g in excluded.items() if g == group))
         try:
             apart[group] = fit_table(rows, formula, within, runner=own, also=schema.columns).fit
@@ -210,7 +212,7 @@ def fit_groups(
     return groups
 
 
-def _surveyed(
+def _respell_and_count(
     grouped: GroupedTable, formula: Formula, schema: Schema, settings: Settings
 ) -> tuple[GroupedTable, Design | None, GroupCounts]:
     """Count the groups, starting again if a pass shows a level typed in several cases.
@@ -225,15 +227,15 @@ def _surveyed(
     )
     if spelt == read:
         work = partial(GroupCounts.of, by=grouped.by.name, schema=schema, design=design)
-        group_counts = _census(grouped, work)
+        group_counts = _count_groups(grouped, work)
         if (spelt := respelt(read, names, grouped.table, grouped.runner)) == read:
             return grouped, design, group_counts
     by, columns = spelt.columns[0], spelt.columns[1:]
     grouped = replace(grouped, by=by, columns=columns).watched()
-    return _surveyed(grouped, formula, replace(schema, columns=columns), settings)
+    return _respell_and_count(grouped, formula, replace(schema, columns=columns), settings)
 
 
-def _census(grouped: GroupedTable, work: "partial[GroupCounts]") -> GroupCounts:
+def _count_groups(grouped: GroupedTable, work: "partial[GroupCounts]") -> GroupCounts:
     by = grouped.by
     group_counts = grouped.runner.reduce(
         grouped.table, [by, *grouped.columns], work, GroupCounts.merge
@@ -285,7 +287,7 @@ def _tables(
 ) -> Iterator[tuple[int, Table, Runner]]:
     remaining = iter(groups)
     keys = [group_counts.keys[group] for group in groups]
-    for group_batch in grouped.shelves(keys, group_counts.counts[ROWS, groups]):
+    for group_batch in grouped.group_batches(keys, group_counts.counts[ROWS, groups]):
         for table, runner in group_batch.tables():
             yield next(remaining), table, runner
         group_batch.release()

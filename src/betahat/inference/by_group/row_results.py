@@ -17,7 +17,7 @@ _PIECES_A_BUCKET = 2
 
 
 def group_rows(groups: Groups, extension: str = IN_MEMORY) -> OutputRows:
-    """Results come group by group, and go back into the input's order through temporary files."""
+    """Return every row's results, sorted from group order into input order in temporary files."""
     table, names = groups.grouped.table, result_names(groups.terms)
     span, buckets = _PIECES_A_BUCKET * piece_rows(len(names)), Buckets(1 + len(names))
     for lot in gathered(_records(groups, names), span):
@@ -40,7 +40,7 @@ def group_rows(groups: Groups, extension: str = IN_MEMORY) -> OutputRows:
 
 
 def _records(groups: Groups, names: list[str]) -> Iterator[Floats]:
-    """Each row's number and results, with NaN for the terms that its group's model lacks."""
+    """Yield each row's number and results, with NaN for terms that its group's model lacks."""
     places = {name: place for place, name in enumerate(names, 1)}
     for _, fitted in groups.with_rows():
         own = [places[name] for name in result_names(fitted.fit.design.names)]

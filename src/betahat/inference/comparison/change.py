@@ -17,7 +17,7 @@ from betahat.model.fit import Fit
 
 @dataclass(frozen=True)
 class Change:
-    """From one model to the next. All is NaN unless one of them lies within the other."""
+    """The change in fit from one model to the next. All is NaN unless they are nested."""
 
     nested: bool = False
     r_squared_change: float = math.nan  # negative where the next model is the smaller
@@ -32,7 +32,7 @@ class Change:
 
 
 def change(smaller: Fit, larger: Fit, pool: Pool | None = None) -> Change:
-    """R² change and F change between fits to the same rows, which may come in either order.
+    """Return the R² change and F change between fits to the same rows, given in either order.
 
     With robust errors in the larger, the test is Wald's. `pool` holds the columns of both, and is
     needed only where neither model's terms are among the other's.
@@ -65,7 +65,7 @@ def change(smaller: Fit, larger: Fit, pool: Pool | None = None) -> Change:
 
 
 def own_pool(first: Fit, second: Fit) -> Pool | None:
-    """The sums of whichever model holds the other's terms."""
+    """Return the sums of whichever model holds the other's terms, or None if neither does."""
     for host, guest in ((second, first), (first, second)):
         pool = Pool(host.design, host.sums)
         if pool.serves(guest.design):

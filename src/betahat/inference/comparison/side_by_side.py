@@ -34,7 +34,7 @@ _MANY_LOST = 0.1
 class Comparison:
     models: tuple[FitWithRows, ...]
     changes: tuple[Change, ...]  # each model against the one before it
-    rows_alone: tuple[int, ...]  # that each model could have used by itself
+    rows_alone: tuple[int, ...]  # the rows that each model could have used by itself
 
     @property
     def rows(self) -> int:
@@ -42,7 +42,7 @@ class Comparison:
 
     @property
     def rows_lost(self) -> int:
-        """By the model that gives up most for the rows to be shared."""
+        """The most rows that any one model gives up so that all share the same rows."""
         return max(self.rows_alone) - self.rows
 
     @property
@@ -55,7 +55,7 @@ class Comparison:
         return all(own_pool(a.fit, b.fit) is not None for a, b in pairwise(self.models))
 
     def lowest(self, criterion: str) -> int | None:
-        """The place of the model with the least "aic" or "bic", where they can be ranked."""
+        """Return the index of the model with the least "aic" or "bic", if they can be ranked."""
         values = np.array([getattr(model.fit, criterion) for model in self.models])
         if not self.same_response or len(values) < 2 or np.isnan(values).any():
             return None
@@ -63,7 +63,7 @@ class Comparison:
 
     @cached_property
     def presses(self) -> tuple[Press, ...]:
-        """A pass over the residuals for each model."""
+        """Each model's PRESS statistics, which cost a pass over its residuals."""
         return tuple(press(model.fit, model.sample) for model in self.models)
 
     @cached_property
@@ -137,7 +137,7 @@ def compare_models(
 
 
 def change_on_rows(first: FitWithRows, second: FitWithRows) -> Change:
-    """`change`, going over the rows where the formulas alone do not show how the models nest."""
+    """Return `change`, reading the rows if the formulas alone do not show how the models nest."""
     one, other = first.fit, second.fit
     if one.design.formula.response != other.design.formula.response:
         return Change()

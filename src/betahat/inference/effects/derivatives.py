@@ -30,7 +30,7 @@ def contains(node: Node, by: Node) -> bool:
 
 
 def derivatives(variable: Node, by: Node, evaluator: Evaluator) -> list[Paired]:
-    """Of each of the variable's columns; not finite at a corner or a pole."""
+    """Differentiate each of the variable's columns. A corner or a pole gives no finite value."""
     if variable.kind == "call" and variable.value == "poly":
         inner, recurrence = variable.parts[0], evaluator.learned[variable.text]
         rate = _derivative(inner, by, evaluator)
@@ -58,7 +58,7 @@ def _derivative(node: Node, by: Node, evaluator: Evaluator) -> Paired:
 
 
 def _of_chain(signs: str, values: Sequence[Paired], rates: Sequence[Paired]) -> Paired:
-    """A sum, or a product, in which `value` is the product so far."""
+    """Differentiate a chain of sums or products. `value` holds the product so far."""
     value, rate = values[0], rates[0]
     for sign, other, other_rate in zip(signs, values[1:], rates[1:], strict=True):
         if sign == "*":
@@ -93,7 +93,7 @@ def _poly_slopes(recurrence: Recurrence, x: Floats) -> list[Floats]:
 
 
 def moderators(factors: Sequence[Node], by: Node) -> list[str]:
-    """The columns on which the derivative of a product of `factors` depends, with repeats."""
+    """List the columns on which the derivative of a product of `factors` depends, with repeats."""
     return [
         name
         for place, node in enumerate(factors)
@@ -114,7 +114,7 @@ def _moderators(node: Node, by: Node) -> Sequence[str]:
 
 
 def degree(node: Node, column: str) -> float:
-    """As a polynomial in the column; infinite for any other function of it."""
+    """Return the expression's degree in the column, or infinity if it is no polynomial in it."""
     if column not in node.columns:
         return 0
     if node.kind == "name":

@@ -17,7 +17,7 @@ from betahat.model.estimates import Estimates
 
 @dataclass(frozen=True, eq=False)
 class FocalEffect:
-    """A slope; for a factor, each level's difference from the reference."""
+    """A variable's slope or, for a factor, each level's difference from the reference."""
 
     predictors: Predictors
     variable: Node  # a column, or an expression outside of which its columns do not occur
@@ -44,7 +44,7 @@ class FocalEffect:
 
     @cached_property
     def moderators(self) -> list[str]:
-        """Its own column is the first, where its line is a curve or it is a factor."""
+        """The columns that the effect depends on. A curve or a factor lists its own first."""
         if self.is_factor:
             names = [n for term in self.terms for v in term.variables for n in v.columns]
         else:
@@ -83,7 +83,7 @@ class FocalEffect:
         return reference_grid.of_terms(self.predictors, points, self.terms) - reference
 
     def _filled(self, points: ReferenceGrid) -> ReferenceGrid:
-        """The slope of a straight line is the same anywhere, so its own mean need not be known."""
+        """Fix the column at 1 if its mean is unknown and its slope is the same everywhere."""
         known = self.column in points.columns or self.column in self.predictors.spreads
         return points if known or self.is_curved else points.fixing(self.column, 1)
 
@@ -91,7 +91,7 @@ class FocalEffect:
         return reference_grid.estimate(self.predictors.fit, self.weights(points))
 
     def intercepts(self, points: ReferenceGrid) -> Estimates:
-        """The height where a straight line's variable is zero, or a factor at its reference."""
+        """Estimate the response where a line's variable is zero, or a factor at its reference."""
         predictors = self.predictors
         if self.is_factor:
             weights = reference_grid.heights(predictors, points.fixing(self.column, 0))

@@ -23,7 +23,7 @@ from betahat.model.fit import Fit
 from betahat.model.prediction.data_range import DataRange
 from betahat.problems import DataError, Finding
 
-MOST_EXPLAINED = 3  # products, and as many curves
+MOST_EXPLAINED = 3  # the most products explained, and the most curves
 _MOST_ROWS = 18
 _DRAWN = 41
 
@@ -53,7 +53,7 @@ class Profile:
         return {name: v for name, v in self.chosen.items() if name != self.focus.column}
 
     def lines(self) -> Lines | None:
-        """None where the variable's range or another predictor's mean is unknown."""
+        """Predict along the variable, or return None if a needed range or mean is unknown."""
         focus, predictors = self.focus, self.focus.predictors
         with suppress(DataError):
             if focus.is_factor:
@@ -113,12 +113,12 @@ def explain_interactions(fit: Fit, data_range: DataRange | None) -> Interactions
     products, findings = judge_products(fit)
     clearest = sorted(products, key=lambda product: np.nan_to_num(product.test.p_value, nan=2))
     explained = [
-        (product, _profile(_focus(predictors, product), product.columns))
+        (product, _profile(_focal_effect(predictors, product), product.columns))
         for product in sorted(clearest[:MOST_EXPLAINED], key=lambda product: product.places)
     ]
     shown = {profile.focus.column for _, profile in explained if profile}
-    bent = (v.columns[0] for v in fit.design.formula.variables if _is_power(v))
-    names = [name for name in dict.fromkeys(bent) if name not in (*shown, *predictors.factors)]
+    raised = (v.columns[0] for v in fit.design.formula.variables if _is_power(v))
+    names = [name for name in dict.fromkeys(raised) if name not in (*shown, *predictors.factors)]
     powers = [
         (name, _profile(FocalEffect.on(predictors, name), [name]))
         for name in names[:MOST_EXPLAINED]
@@ -140,8 +140,8 @@ def _is_power(variable: Node) -> bool:
     return raised or 1 < degree(variable, variable.columns[0]) < math.inf
 
 
-def _focus(predictors: Predictors, product: Product) -> FocalEffect:
-    """The first variable that has a line, as the formula writes it; failing that, the first."""
+def _focal_effect(predictors: Predictors, product: Product) -> FocalEffect:
+    """Choose a product's focal variable: the first continuous one, else numeric, else factor."""
     column = min(
         product.columns, key=lambda name: (name in predictors.factors, predictors.is_discrete(name))
     )

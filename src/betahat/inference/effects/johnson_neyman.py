@@ -1,4 +1,4 @@
-"""Along a numeric moderator: where an effect is significant (Johnson-Neyman), and where zero."""
+"""Where along a numeric moderator an effect is significant (Johnson-Neyman), or is zero."""
 
 import math
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ class Region(NamedTuple):
 class Turn(NamedTuple):
     value: float
     is_peak: bool
-    outside: bool | None  # of the data
+    outside: bool | None  # whether it lies outside the range of the data
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ class Section:
 
     @cached_property
     def bounds(self) -> list[float]:
-        """Where |t| equals its critical value, ascending."""
+        """The moderator's values at which |t| equals its critical value, in ascending order."""
         critical = self._line.t_critical
         if not self.is_linear:
             return sign_changes(
@@ -119,7 +119,7 @@ class Section:
 
     @cached_property
     def stretches(self) -> list[Region]:
-        """Between the bounds, from the lowest."""
+        """The regions into which the bounds divide the moderator, from the lowest."""
         spread = self.spread
         if self.is_linear:
             known = [spread.mean, *self.bounds]
@@ -135,7 +135,7 @@ class Section:
 
     @cached_property
     def turns(self) -> list[Turn]:
-        """Where the effect changes sign: along a curve's own variable, its turning points."""
+        """The points where the effect changes sign: on a curve's own variable, turning points."""
         spread = self.spread
         if self.is_linear:
             level, _, rise = self._line.estimate.tolist()
@@ -150,13 +150,13 @@ class Section:
 
     @property
     def turn_interval(self) -> tuple[float, float] | None:
-        """Fieller's, for a parabola: where its slope cannot be told from zero, if bounded."""
+        """Fieller's interval for a parabola's turning point, or None if it is not bounded."""
         if self.is_linear and self.is_testable and abs(self._line.t[2]) > self._line.t_critical:
             return (self.bounds[0], self.bounds[-1]) if self.bounds else None
         return None
 
     def curve(self) -> tuple[Floats, Estimates]:
-        """Over the data, and on to any bound that lies within half their range of them."""
+        """Evaluate the effect over the data's range, and out to bounds within half that range."""
         spread = self.spread
         low, high = spread.low, spread.high
         if not spread.bounded:

@@ -15,7 +15,7 @@ from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid
 from betahat.language import msg
 from betahat.model.estimates import Estimates, records
 from betahat.model.fit import Fit
-from betahat.model.prediction.data_range import DataRange, undo_of
+from betahat.model.prediction.data_range import DataRange, back_transform_of
 from betahat.problems import Finding, UsageError, note, warning
 
 
@@ -32,8 +32,8 @@ class Means:
 
     @property
     def on_own_scale(self) -> dict[str, Floats]:
-        """With the response's transform undone, if it has one."""
-        undo, data_range = undo_of(self.predictors.fit.design), self.predictors.data_range
+        """The means back-transformed to the response's own scale; empty without a transform."""
+        undo, data_range = back_transform_of(self.predictors.fit.design), self.predictors.data_range
         if undo is None:
             return {}
         estimates = self.estimates
@@ -58,7 +58,7 @@ class Means:
 def adjusted_means(
     fit: Fit, data_range: DataRange | None, name: str, at: Mapping[str, Sequence[object]]
 ) -> Means:
-    """`name` is a factor; "a:b" compares their cells, and "a | b" compares a at each level of b."""
+    """Estimate a factor's means. "a:b" compares cells, and "a | b" compares a at each b."""
     predictors = Predictors(fit, data_range)
     compared, within = _named(predictors, name)
     given = predictors.read(at)

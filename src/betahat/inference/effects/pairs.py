@@ -45,7 +45,7 @@ class Pairs:
     def of(
         predictors: Predictors, points: ReferenceGrid, weights: Paired, compared: tuple[str, ...]
     ) -> "Pairs | None":
-        """`compared` are the points' first columns. None where there are no pairs, or too many."""
+        """Pair the points on `compared`, their first columns; None for no pairs or too many."""
         size = math.prod(len(np.unique(points.columns[name])) for name in compared)
         if not 0 < points.count * (size - 1) // 2 <= MOST_PAIRS:
             return None

@@ -1,4 +1,4 @@
-"""The data columns behind a model: their levels or spread, and the values to look at them at."""
+"""The data columns behind a model: their levels or spread, and their typical values."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,7 +55,7 @@ class Predictors:
 
     @cached_property
     def spreads(self) -> dict[str, Spread]:
-        """Of the numeric columns; without the rows, of those that the sums or the design hold."""
+        """Each numeric column's spread. Without rows, only those the sums or design can give."""
         if self.data_range is None:
             return dict(self._spreads_without_rows())
         extents = self.data_range.extents.items()
@@ -89,7 +89,7 @@ class Predictors:
         return self.spreads[name]
 
     def is_discrete(self, name: str) -> bool:
-        """Whether it is a factor or has only two values."""
+        """Whether a column is a factor or has only two values."""
         if name in self.factors or self.fit.design.schema[name].kind == "boolean":
             return True
         spread, n = self.spreads.get(name), self.fit.n
@@ -100,7 +100,7 @@ class Predictors:
         return math.isclose(spread.deviation * math.sqrt((n - 1) / n), most, rel_tol=1e-9)
 
     def typical(self, name: str) -> Floats:
-        """Each level, both of two values, or the mean and a deviation either side, within range."""
+        """Return every level, both of two values, or the mean and ±1 SD clipped to the range."""
         if name in self.factors:
             return np.arange(len(self.factors[name].levels), dtype=float)
         kind = self.fit.design.schema[name].kind
@@ -115,7 +115,7 @@ class Predictors:
         return np.unique(np.clip(values, spread.low, spread.high))
 
     def find(self, typed: str) -> str:
-        """The column meant by a name, which may be in backticks, or be a factor's C(name)."""
+        """Return the column meant by a name, which may be in backticks or written C(name)."""
         for variable in self.fit.design.factors:
             if typed == variable.text:
                 return variable.columns[0]
@@ -126,7 +126,7 @@ class Predictors:
             raise DataError(unknown, *(error.sentences[1:] if self.names else ())) from None
 
     def read(self, at: Mapping[str, Sequence[object]]) -> dict[str, Floats]:
-        """The values of --at, without repeats."""
+        """Parse the values of --at, and drop repeats."""
         chosen: dict[str, list[float]] = {}
         for typed, values in at.items():
             name = self.find(typed)
@@ -171,7 +171,7 @@ class Predictors:
         return UsageError(msg("--at needs a finite value for {column}.", column=name))
 
     def plain(self, name: str, value: float) -> str | float | bool:
-        """As JSON has it: a level by its name, a date as text."""
+        """Convert a value for JSON: a level to its name, and a date to text."""
         if name in self.factors:
             return self.factors[name].levels[int(value)]
         kind = self.fit.design.schema[name].kind

@@ -28,7 +28,7 @@ class Product:
     terms: tuple[CodedTerm, ...]
     test: FTest
     significant: bool | None  # None where there is no test
-    without: str | None = None  # the formula
+    without: str | None = None  # the formula without these terms
 
     @property
     def name(self) -> str:
@@ -36,7 +36,7 @@ class Product:
 
 
 def is_written_product(variable: Node) -> bool:
-    """I(a * b), but not a ratio such as a body mass index, which is a variable of its own."""
+    """Whether a variable is I(a * b). A ratio, such as body mass index, is no product."""
     if variable.kind != "call" or variable.value != "I":
         return False
     inner = variable.parts[0]
@@ -89,7 +89,7 @@ def _highest(design: Design) -> list[tuple[tuple[str, ...], list[int]]]:
 
 
 def _without(design: Design, places: Sequence[int]) -> str | None:
-    """None where it would be too long to read, or no model would be left."""
+    """Return the formula without these terms, or None if it is too long or leaves no model."""
     formula, gone = design.formula, set(places)
     if len(gone) == len(formula.terms) and not formula.intercept:
         return None
@@ -134,7 +134,7 @@ def _drop(product: Product) -> Finding:
 
 
 def _incomplete(fit: Fit) -> Iterator[Finding]:
-    """A product that lacks a part changes its fit when a variable's zero is moved."""
+    """Note a product that lacks a lower-order term, since its fit then depends on the origin."""
     factors, formula = fit.design.factors, fit.design.formula
     spanned = defaultdict(list)
     for term in formula.terms:

@@ -36,7 +36,7 @@ class ReferenceGrid:
 
     @staticmethod
     def crossing(chosen: Chosen) -> "ReferenceGrid":
-        """Every combination; the first column varies fastest."""
+        """Make the grid of every combination. The first column varies fastest."""
         count = math.prod(map(len, chosen.values()))
         if count > MOST_POINTS:
             raise UsageError(
@@ -69,7 +69,7 @@ class ReferenceGrid:
 
 @dataclass(frozen=True)
 class HeldColumns:
-    """What became of the columns that the points left open."""
+    """The columns that the grid leaves open: held at their means, or averaged over their levels."""
 
     means: Mapping[str, float]
     averaged: Sequence[str]
@@ -94,7 +94,7 @@ def of_terms(
     terms: Sequence[CodedTerm],
     by: Node | None = None,
 ) -> Paired:
-    """What those terms add to the height, or to its derivative `by` an expression."""
+    """Return the weights for these terms' part of the prediction, or of its derivative `by`."""
     uses = Counter(n for v in {v for term in terms for v in term.variables} for n in v.columns)
     for name, factor in predictors.factors.items():
         if uses[name] > 1 and name not in points.columns:
@@ -173,7 +173,7 @@ def take(weights: Paired, points: Ints) -> Paired:
 
 
 def estimate(fit: Fit, weights: Paired) -> Estimates:
-    """NaN where the weights are not finite, or the data cannot tell the combination."""
+    """Estimate each combination, with NaN where it is not finite or not estimable."""
     finite = np.isfinite(weights.high).all(axis=0)
     with np.errstate(all="ignore"):
         values, q, estimable = fit.locate([np.where(finite, part, 0) for part in _parts(weights)])

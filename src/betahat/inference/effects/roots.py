@@ -8,11 +8,11 @@ from betahat.arrays import Floats
 
 _SCAN = 256
 _PIECES = 32
-_ROUNDS = 10  # which narrow a step of the scan to float64's precision
+_ROUNDS = 10  # enough to narrow a step of the scan to float64's precision
 
 
 def sign_changes(function: Callable[[Floats], Floats], low: float, high: float) -> list[float]:
-    """Ascending. Two that lie within one step of the scan may be missed, and a pole is no root."""
+    """Find the roots in ascending order, skipping poles. Two in one scan step may be missed."""
     x = np.linspace(low, high, _SCAN + 1)
     y = function(x)
     x, y = x[np.abs(y) > 0], y[np.abs(y) > 0]

@@ -52,9 +52,9 @@ class Slopes:
 def simple_slopes(
     fit: Fit, data_range: DataRange | None, name: str, at: Mapping[str, Sequence[object]]
 ) -> Slopes:
-    """`name` is a column, or an expression in the formula such as log(x)."""
+    """Estimate the simple slopes of `name`: a column, or a formula's expression such as log(x)."""
     predictors = Predictors(fit, data_range)
-    focus, given = _focus(predictors, name), predictors.read(at)
+    focus, given = _focal_effect(predictors, name), predictors.read(at)
     typical = tuple(column for column in focus.moderators if column not in given)
     chosen = {c: given[c] if c in given else focus.typical(c) for c in focus.moderators} | given
     if focus.is_factor:
@@ -80,7 +80,7 @@ def simple_slopes(
 
 
 def sections(focus: FocalEffect, moderator: str, chosen: Chosen) -> list[Section]:
-    """One for each combination of the other moderators, unless those are too many."""
+    """Return a section for each combination of the other moderators, or none if too many."""
     others = ReferenceGrid.crossing(
         {c: v for c, v in chosen.items() if c != moderator and c in focus.moderators}
     )
@@ -94,12 +94,12 @@ def curves(focus: FocalEffect, chosen: Chosen) -> tuple[Section, ...]:
 
 
 def _moderator(focus: FocalEffect, varied: Sequence[str]) -> str | None:
-    """One that takes several values before one fixed by --at, and another before the variable."""
+    """Choose the Johnson-Neyman moderator: preferably one that varies, then not the focal one."""
     numeric = [name for name in focus.moderators if not focus.predictors.is_discrete(name)]
     return min(numeric, key=lambda name: (name not in varied, name == focus.column), default=None)
 
 
-def _focus(predictors: Predictors, name: str) -> FocalEffect:
+def _focal_effect(predictors: Predictors, name: str) -> FocalEffect:
     design = predictors.fit.design
     if name.strip(" `") not in predictors.names:
         with suppress(FormulaError):

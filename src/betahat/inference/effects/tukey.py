@@ -25,7 +25,7 @@ def p_values(t: Floats, means: int, df: float) -> Floats:
 
 
 def critical(level: float, means: int, df: float) -> float:
-    """By the secant method on the log of the tail, from the unadjusted and Bonferroni values."""
+    """Find the critical |t| by false position, between the unadjusted and Bonferroni values."""
     old = distributions.t_critical(level, df)
     if means == 2:
         return old
@@ -64,12 +64,12 @@ def _tail(t: float, means: int, df: float) -> float:
 
 
 def _density(log_s: Floats, df: float) -> Floats:
-    """Of the log of s/σ, up to a constant."""
+    """Return the density of log(s/σ), up to a constant."""
     return np.asarray(np.exp(df * (log_s - np.expm1(2 * log_s) / 2)))
 
 
 def _range_tail(ranges: Floats, count: int) -> Floats:
-    """The chance that `count` standard normals span more: z is the largest of them."""
+    """Return the chance that `count` standard normals span more than each range; z is their max."""
     z = ranges[:, None] / 2 + _OFFSETS
     below = special.ndtr(z)
     share = np.minimum(special.ndtr(z - ranges[:, None]) / below, 1)

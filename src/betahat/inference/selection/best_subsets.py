@@ -20,7 +20,7 @@ from betahat.problems import DataError
 
 MOST_TERMS, MOST_COLUMNS = 30, 100
 _MOST_CONDITION = 1e11
-_CELLS = 1 << 18  # of the branches that are worked at once
+_CELLS = 1 << 18  # matrix entries in the branches that are worked at once
 
 
 def require_few(terms: int, columns: int = 0) -> None:
@@ -38,7 +38,7 @@ def require_few(terms: int, columns: int = 0) -> None:
 def best_subsets(
     scope: Scope, rule: SelectionRule, forced: Subset, *, every_size: bool = True
 ) -> SelectionPath:
-    """The best subset for each number of coefficients, wherever it beats all the smaller ones.
+    """Find the best subset for each number of coefficients, if it beats all the smaller ones.
 
     Without `every_size` only the choice is sure, which takes a far shorter search.
     """
@@ -52,8 +52,8 @@ def best_subsets(
                 "use --method stepwise."
             )
         )
-    toll = 1.0 if every_size or sketch.error > 1e-6 else math.exp(-rule.penalty(n) / n)
-    found = _Search(scope, forced, toll).run()
+    break_even = 1.0 if every_size or sketch.error > 1e-6 else math.exp(-rule.penalty(n) / n)
+    found = _Search(scope, forced, break_even).run()
     steps = [SelectionStep("start", None, scope.listed(forced), scope.size(forced))]
     for subset, rough in found:
         members = _lean(scope, subset, forced, rough.rank)
@@ -66,7 +66,7 @@ def best_subsets(
 
 
 def _lean(scope: Scope, members: Subset, forced: Subset, rank: int) -> Subset:
-    """Without the terms that add nothing to the others."""
+    """Drop from a subset the terms that add nothing to the others."""
     sketch = scope.sketch
     if np.isin(sketch.owners, list(members)).sum() + sketch.intercept == rank:
         return members
@@ -92,7 +92,7 @@ class _Branches(NamedTuple):
 class _Search:
     scope: Scope
     forced: Subset
-    toll: float  # what one more coefficient must multiply the squares by to pay; 1 for no such bar
+    break_even: float  # the RSS ratio at which one more coefficient pays; 1 for no such bound
 
     def __post_init__(self) -> None:
         self.order = _strong_first(self.scope, self.forced)
@@ -110,7 +110,7 @@ class _Search:
         start = _Branches(square, np.zeros(1, np.intp), np.zeros(1, np.intp))
         start = self._taking(start, int(self.widths[list(self.forced)].sum()))
         self._record(start)
-        ahead = start  # The strongest terms, taken in turn, set the first bars.
+        ahead = start  # The strongest terms, taken in turn, set the first bounds.
         for depth, term in enumerate(self.order):
             ahead = self._taking(ahead, self.widths[term], 1 << depth)
             self._record(ahead)
@@ -130,7 +130,7 @@ class _Search:
         needs = sum(1 << bit for bit, t in enumerate(self.order) if t in self.scope.parts[term])
         for start in range(0, len(branches.taken), step):
             some = branches.where(slice(start, start + step))
-            some = some.where(np.square(some.roots[-1, -1]) < self._bars()[some.ranks + 1])
+            some = some.where(np.square(some.roots[-1, -1]) < self._bounds()[some.ranks + 1])
             if not len(some.taken):
                 continue
             allowed = some.where(some.taken & needs == needs) if needs else some
@@ -140,12 +140,12 @@ class _Search:
             both = (np.concatenate(pair, axis=-1) for pair in zip(taking, leaving, strict=True))
             self._branch(_Branches(*both), depth + 1)
 
-    def _bars(self) -> Floats:
-        """For each rank, the squares that a subset of that rank or more must get below."""
-        if self.toll == 1:
+    def _bounds(self) -> Floats:
+        """Return for each rank the RSS that a subset of that rank or more must get below."""
+        if self.break_even == 1:
             return np.minimum.accumulate(self.least)
-        tolls = self.toll ** np.arange(len(self.least))
-        return np.asarray((self.least / tolls).min() * tolls)
+        ratios = self.break_even ** np.arange(len(self.least))
+        return np.asarray((self.least / ratios).min() * ratios)
 
     def _taking(self, branches: _Branches, width: int, bit: int = 0) -> _Branches:
         roots, taken, ranks = branches
@@ -168,7 +168,7 @@ class _Search:
 
 
 def _without(roots: Floats, width: int) -> Floats:
-    """The triangles with their first columns gone."""
+    """Delete the first `width` columns of each triangle, and make it triangular again."""
     if width > 1 or roots.shape[-1] < 64:
         stacked = np.linalg.qr(roots[:, width:].transpose(2, 0, 1), mode="r")
         return np.asarray(stacked).transpose(1, 2, 0)
@@ -185,7 +185,7 @@ def _without(roots: Floats, width: int) -> Floats:
 
 
 def _strong_first(scope: Scope, forced: Subset) -> list[int]:
-    """Leaving out a strong term early ends a branch early. A product comes after its parts."""
+    """Order the terms strongest first, so that branches end early, but products after parts."""
     sketch = scope.sketch
     inverse = np.linalg.pinv(sketch.x)
     loss = np.square(inverse @ sketch.y) / np.maximum(np.square(inverse).sum(axis=1), 1e-300)

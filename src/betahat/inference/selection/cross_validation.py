@@ -47,7 +47,7 @@ def cross_validate(
     *,
     starts_full: bool,
 ) -> Validation | None:
-    """None where too few rows remain without a fold."""
+    """Cross-validate the selection, or return None if too few rows remain without a fold."""
     fit, cluster = full.fit, full.settings.cluster
     parts = fold_sums(
         full.sample,
@@ -81,7 +81,7 @@ def cross_validate(
 def _all_but_one(
     parts: list[CountedSums], others: CountedSums | None = None
 ) -> Iterator[CountedSums]:
-    """By halves, since taking a fold away from the total could cancel."""
+    """Yield the sums without each fold. They are merged by halves, as subtracting could cancel."""
     if len(parts) == 1:
         assert others is not None
         yield others
@@ -92,7 +92,7 @@ def _all_but_one(
 
 
 def _error(model: Fit, held: Sums) -> float:
-    """The root of the model's squared errors on other rows."""
+    """Return the root of the model's sum of squared errors on the rows held out."""
     weights = np.zeros((held.width, 1))
     weights[model.design.positions, 0] = [*-model.solution.coefficients, 1]
     # A column of zeros has no units to weigh it by.

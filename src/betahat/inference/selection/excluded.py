@@ -17,7 +17,7 @@ _NOTHING_LEFT = 1e-12  # of a column's length: what rounding leaves of an exact 
 
 
 class Excluded(NamedTuple):
-    """For each column, if it alone were to enter next. NaN where undefined."""
+    """Each excluded column's statistics if it alone were to enter next; NaN where undefined."""
 
     columns: Ints  # among the coefficients of the model that has them all
     beta: Floats
@@ -30,7 +30,7 @@ class Excluded(NamedTuple):
 
 
 def excluded(model: Fit, full: Fit) -> Excluded:
-    """`full` holds the model's terms. A column that is aliased in the model counts as outside it.
+    """Assess each column of `full` that the model lacks, or holds only as an aliased column.
 
     The t tests are classical, so they are withheld from a model with robust errors.
     """
@@ -74,7 +74,7 @@ def excluded(model: Fit, full: Fit) -> Excluded:
 def entry_order(
     full: Fit, present: Sequence[int], offered: Sequence[int], tolerance: float
 ) -> list[int]:
-    """Those of the offered coefficients that SPSS's ENTER lets in, in the order that it does.
+    """Return the offered coefficients that SPSS's ENTER lets in, in the order that it does.
 
     The most independent column goes first, or the last of equals. None enters that would leave
     itself or another with less than `tolerance` of its variance unexplained by the rest.

@@ -21,7 +21,7 @@ class SearchModel(Protocol):
     def size(self) -> Size: ...
 
     def after(self, terms: Sequence[int]) -> tuple[Floats, Ints]:
-        """The residual and rank if each of these terms alone were to enter or leave."""
+        """Return the residual norm and rank if each of these terms alone entered or left."""
 
     def moved(self, term: int) -> "SearchModel": ...
 
@@ -37,7 +37,7 @@ def position(scope: Scope, members: Subset) -> SearchModel:
 
 @dataclass(frozen=True, eq=False)
 class RefittedModel:
-    """Every model solved afresh: for perfect fits, and columns that are all but dependent."""
+    """A search model that is solved afresh at each step, for perfect or nearly singular fits."""
 
     scope: Scope
     members: Subset
@@ -56,7 +56,7 @@ class RefittedModel:
 
 @dataclass(frozen=True, eq=False)
 class UpdatedModel:
-    """Orthogonal updates, so that a step costs the square of the columns and not their cube."""
+    """A search model kept by orthogonal updates, so that a step costs p² and not p³."""
 
     sketch: ReducedData
     members: Subset
@@ -119,7 +119,7 @@ class UpdatedModel:
         return np.isin(self.sketch.owners, list(self.members)) & ~self.live[:-1]
 
     def _directions(self, term: int) -> Floats:
-        """Orthonormal rows that span what the model would gain or lose with the term."""
+        """Return orthonormal rows that span what the model would gain or lose with the term."""
         sketch, own = self.sketch, self.sketch.owners == term
         if term not in self.members:
             _, strengths, axes = np.linalg.svd(self.vectors[:-1][own], full_matrices=False)

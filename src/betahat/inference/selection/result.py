@@ -56,7 +56,7 @@ class Selection:
         return any(Scope.of(self.full.fit).parts)
 
     def figures(self, step: SelectionStep) -> dict[str, float]:
-        """R² is measured from where the full model's is."""
+        """Return a step's fit statistics, with R² measured from the full model's baseline."""
         full, (residual, rank) = self.full.fit, step.size
         n, score = full.n, partial(SelectionRule.score, residual=residual, rank=rank, n=full.n)
         # The mean alone explains nothing, rather than a rounding error.
@@ -82,13 +82,13 @@ class Selection:
         return math.ldexp(full.solution.norms[-1], int(full.solution.exponents[-1]))
 
     def fits_on_the_way(self) -> list[Fit]:
-        """The models before the chosen one, other than a first one without terms."""
+        """Return the models before the chosen one, except a first one without terms."""
         steps = (self.path.start, *self.path.steps)[:-1]
         return [submodel(self.full.fit, step.terms) for step in steps if step.terms]
 
     @property
     def apparent_rmse(self) -> float:
-        """On the rows that chose the model."""
+        """The root mean squared error on the rows that chose the model."""
         return self.final.fit.solution.residual_norm / math.sqrt(self.final.fit.n)
 
     @cached_property
@@ -201,7 +201,7 @@ def select_terms(
 
 
 def _fit_all(table: Table, formula: Formula, settings: Settings, runner: Runner) -> FitWithRows:
-    """With classical errors, on the rows that the robust ones will have."""
+    """Fit every candidate with classical errors, on the rows that the robust fit will use."""
     settings = resolved(settings, table.names)
     plain = replace(settings, se=None, lags=None, cluster=None)
     also = schema_for(table, formula, settings).columns
@@ -221,7 +221,7 @@ def _final(full: FitWithRows, terms: tuple[Term, ...]) -> FitWithRows:
 
 
 def _named(text: str, formula: Formula, table: Table) -> Iterator[Term]:
-    """Terms as a formula spells them, or as a report does."""
+    """Yield the terms that `text` names, spelt as in a formula or as in a report."""
     known = {frozenset(node.label for node in term): term for term in formula.terms}
     if frozenset([text]) in known:
         yield known[frozenset([text])]

@@ -51,6 +51,8 @@ class ReducedData:
 
 @dataclass(frozen=True, eq=False)
 class Scope:
+    """The candidate terms of a selection, with the sums from which any subset is fitted."""
+
     pool: Pool
     tally: Tally
     _sizes: dict[Subset, Size] = field(default_factory=dict)
@@ -75,7 +77,7 @@ class Scope:
 
     @cached_property
     def parts(self) -> list[Subset]:
-        """For each product or power, the terms that it may not be without."""
+        """For each product or power, the lower-order terms that must be in the model with it."""
         atoms = [sum(map(powers, term), Counter[Node]()) for term in self.terms]
         return [
             frozenset(at for at, other in enumerate(atoms) if other < own)
@@ -88,7 +90,7 @@ class Scope:
         return subset.union(*(self.parts[at] for at in subset))
 
     def size(self, subset: Subset) -> Size:
-        """To full accuracy."""
+        """Return a subset's residual norm and rank, to full accuracy."""
         if subset not in self._sizes:
             fit = self.fit(subset)
             residual = 0.0 if fit.perfect else fit.solution.residual_norm
@@ -96,7 +98,7 @@ class Scope:
         return self._sizes[subset]
 
     def fit(self, subset: Subset) -> Fit:
-        """Unchecked, since a search may pass through a model that leaves no degrees of freedom."""
+        """Fit a subset unchecked, since a search may visit a model with no degrees of freedom."""
         design = self.design(subset)
         sums = self.pool.sums_for(design)
         solution = solve(sums, design.positions)

@@ -10,14 +10,14 @@ from betahat.model.fit import Fit
 
 
 def changes(fits: Sequence[Fit]) -> list[Change]:
-    """The first model is set against none at all, and each other against the one before it."""
+    """Return each model's change from the one before it, and the first's from the null model."""
     first = fits[0]
     start = Change(True, first.r_squared, first.ss_model, first.overall)
     return [start, *map(change, fits, fits[1:])]
 
 
 class SelectionCriteria(NamedTuple):
-    """As SPSS defines them: AIC and BIC leave out the constants, and do not count s."""
+    """SPSS's selection criteria. Its AIC and BIC leave out the constants, and do not count s."""
 
     aic: float
     amemiya: float
@@ -26,7 +26,7 @@ class SelectionCriteria(NamedTuple):
 
 
 def criteria(fit: Fit, full: Fit) -> SelectionCriteria:
-    """Mallows' Cp takes its variance from `full`."""
+    """Compute SPSS's criteria for a fit. Mallows' Cp takes its variance from `full`."""
     n, rank, residual = fit.n, fit.solution.rank, fit.solution.residual_norm
     aic, bic = (
         math.nan if fit.perfect else float(SelectionRule(criterion=name).score(residual, rank, n))

@@ -56,7 +56,7 @@ class SelectionRule:
         return self.method == "backward" or (self.method == "stepwise" and self.criterion != "p")
 
     def score(self, residual: Any, rank: Any, n: float) -> Any:
-        """n log(RSS / n) + kp, as R's step() prints it; lower is better."""
+        """Return n log(RSS / n) + kp, as R's step() prints it. Lower is better."""
         with np.errstate(divide="ignore"):
             misfit = n * (2 * np.log(residual) - math.log(n))
         return misfit + self.penalty(n) * rank
@@ -145,7 +145,7 @@ def _next_move(scope: Scope, rule: SelectionRule, here: SearchModel, movable: Su
 
 
 def _least(terms: list[int], allowed: Any, values: Floats) -> int | None:
-    """Of those that tie but for rounding, the first."""
+    """Return the allowed term of least value, or the first of those that tie but for rounding."""
     if not allowed.any():
         return None
     least = values[allowed].min()
@@ -154,7 +154,7 @@ def _least(terms: list[int], allowed: Any, values: Floats) -> int | None:
 
 
 def _tests(size: Size, residuals: Floats, ranks: Ints, tally: Tally) -> tuple[Floats, Ints, Any]:
-    """F and its degrees of freedom for each move, over the larger model's residual mean square."""
+    """Return each move's F, over the larger model's residual mean square, and its two df."""
     n = int(tally.n) if tally.n == int(tally.n) else tally.n
     df_num, df_den = np.abs(ranks - size.rank), n - np.maximum(ranks, size.rank)
     with np.errstate(all="ignore"):

@@ -21,7 +21,7 @@ from betahat.problems import Finding, note
 
 @dataclass(frozen=True)
 class Effect:
-    """NaN where the term cannot be tested."""
+    """One term's row of the ANOVA table. Its figures are NaN if the term cannot be tested."""
 
     term: CodedTerm
     ss: float
@@ -55,7 +55,7 @@ class Anova:
 
 
 def anova(fit: Fit, kind: int | None) -> Anova:
-    """Without a `kind` it is type II, which the report gives unasked."""
+    """Test each term. Without a `kind` the tests are type II, which the report gives by default."""
     effects = list(_sequential(fit) if kind == 1 else _adjusted(fit, averaged=kind == 3))
     findings = tuple(_untested(effects, kind))
     shown = [effect for effect in effects if kind != 1 or effect.test.df_num]
@@ -85,7 +85,7 @@ def _adjusted(fit: Fit, *, averaged: bool) -> Iterator[Effect]:
 
 
 def _last(fit: Fit, directions: Directions, count: int) -> FTest:
-    """The test along the last `count` directions, given that the others hold."""
+    """Test along the last `count` directions, given that the other constraints hold."""
     axes, gaps, _ = directions
     given, middle = len(gaps) - count, fit.covariance.middle
     if middle is None or not given or not count:

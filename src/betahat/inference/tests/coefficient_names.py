@@ -15,7 +15,10 @@ _PIECE = re.compile(r"`(?:[^`]|``)*`|\[[^\]]*\]|\*\*|\^\s*-|.", re.DOTALL)
 
 
 class CoefficientNames:
-    """A name as printed always fits. Backticks, spaces, case and a product's order may differ."""
+    """Finds coefficients by name. The name as printed always matches.
+
+    Other spellings may differ in backticks, spaces, case and the order of a product.
+    """
 
     def __init__(self, design: Design) -> None:
         self._design = design
@@ -29,7 +32,7 @@ class CoefficientNames:
         self._longest = max(map(len, self._exact))
 
     def match(self, text: str, start: int) -> tuple[int, int] | None:
-        """The coefficient whose name starts there, and where that ends."""
+        """Return the coefficient whose name begins at `start`, and where that name ends."""
         for end in range(min(len(text), start + self._longest), start, -1):
             if text[start:end] in self._exact and not _word(text, end).strip():
                 return self._exact[text[start:end]], end
@@ -59,7 +62,7 @@ def _spellings(design: Design) -> Iterator[tuple[int, str]]:
 
 
 def _word(text: str, start: int) -> str:
-    """Up to the first sign that is outside all brackets and backticks."""
+    """Return the text from `start` to the first sign outside all brackets and backticks."""
     depth = 0
     for piece in _PIECE.finditer(text, start):
         if not depth and piece[0] in _SIGNS:

@@ -30,7 +30,7 @@ class Constraints:
 
     @staticmethod
     def of(fit: Fit, weights: Floats, targets: Floats | float = 0.0) -> "Constraints":
-        """That `weights` @ coefficients = `targets`."""
+        """Make the constraints `weights` @ coefficients = `targets`."""
         solution = fit.solution
         given = np.vstack([weights.T, np.broadcast_to(targets, len(weights))])
         powers = np.frexp(given)[1] - solution.exponents[:, None]
@@ -49,7 +49,7 @@ class Constraints:
         )
 
     def directions(self) -> Directions:
-        """Each is what a constraint adds to the earlier ones, which must not imply it."""
+        """Return the direction each constraint adds to the earlier ones; none may be redundant."""
         solution = self.fit.solution
         parts, origins = self._estimable()
         for _ in range(_MOST_ROUNDS):
@@ -64,7 +64,7 @@ class Constraints:
         return Directions(q @ step, np.ldexp(gaps @ step, solution.exponents[-1]), origins)
 
     def _estimable(self) -> tuple[Floats, Ints]:
-        """The combinations that the data can tell, each under the last constraint in it."""
+        """Return the estimable combinations of constraints, and the last constraint in each."""
         touched = np.flatnonzero(self.broken.any(axis=0))
         every = np.arange(self.broken.shape[1])
         if not len(touched):
@@ -91,7 +91,7 @@ def _broken(fit: Fit, weights: Floats) -> Floats:
 
 
 def _inverse_root(columns: Floats) -> Floats:
-    """The upper triangular matrix that makes unit columns orthonormal."""
+    """Return the upper triangular matrix that makes these unit columns orthonormal."""
     root = np.asarray(np.linalg.qr(columns, mode="r"))
     np.fill_diagonal(
         root, np.where(np.abs(np.diag(root)) > wide.ROUNDOFF, np.diag(root), wide.ROUNDOFF)

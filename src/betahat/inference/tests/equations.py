@@ -27,7 +27,7 @@ class LinearRestriction:
 
 
 def read_equations(text: str, names: CoefficientNames) -> list[LinearRestriction]:
-    """Without any that follow from the earlier ones."""
+    """Parse a hypothesis into equations, and drop any that follow from the earlier ones."""
     independent, reduced = [], dict[int, _Sum]()
     for position, difference in _Reader(text, names).equations():
         rest = difference
@@ -53,13 +53,13 @@ def _is_constant(value: _Sum) -> bool:
 
 
 class _Reader:
-    """Recursive descent. No tokeniser could go first, as a name may hold any sign."""
+    """A recursive-descent parser. It has no tokeniser, since a name may hold any sign."""
 
     def __init__(self, text: str, names: CoefficientNames) -> None:
         self.text, self.names, self.position, self.depth = text, names, 0, 0
 
     def equations(self) -> Iterator[tuple[int, _Sum]]:
-        """Where each starts, and the sum that it sets to zero."""
+        """Yield where each equation starts, and the sum that it sets to zero."""
         yield from self._chain()
         while self._take(",", ";"):
             yield from self._chain()

@@ -48,7 +48,7 @@ class Hypotheses:
 
 
 def check_hypotheses(fit: Fit, texts: Sequence[str]) -> Hypotheses:
-    """Each text is one joint test, of equations separated by commas."""
+    """Test each text as one joint hypothesis, whose equations are separated by commas."""
     names = CoefficientNames(fit.design)
     tested = tuple(_test(fit, text.strip(), read_equations(text, names)) for text in texts)
     return Hypotheses(fit, tested, tuple(_untested(fit, tested)))

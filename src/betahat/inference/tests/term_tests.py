@@ -20,7 +20,7 @@ from betahat.model.fit import Fit
 
 
 class TermTests:
-    """Terms are known by their places in the design."""
+    """The hypotheses that each term has no effect. Terms are given by their index in the design."""
 
     def __init__(self, fit: Fit) -> None:
         self._terms = fit.design.terms
@@ -34,11 +34,11 @@ class TermTests:
         self._constraints = Constraints.of(fit, np.vstack([none, *weights]))
 
     def relatives(self, place: int) -> list[int]:
-        """The products that contain the term."""
+        """Return the products that contain the term."""
         return sorted(self._containing(self._terms[place].variables) - {place})
 
     def size(self, places: Sequence[int]) -> int:
-        """Their degrees of freedom, if all could be estimated."""
+        """Return these terms' degrees of freedom, as if all could be estimated."""
         return len(self._rows(places))
 
     def directions(self, places: Sequence[int]) -> Directions:
@@ -68,7 +68,7 @@ class TermTests:
 
 
 def _components(term: CodedTerm) -> Iterator[list[Node]]:
-    """A factor coded with every level also spans what the term would without it.
+    """Yield a term's components. A factor with every level also spans the term without it.
 
     The constant is no term's component, even where dummies stand in for the intercept.
     """

@@ -47,7 +47,7 @@ class Cautions:
     outside: AffectedRows = field(default_factory=AffectedRows)
     hidden: AffectedRows = field(default_factory=AffectedRows)
     exceeded: Counter[str] = field(default_factory=Counter)  # rows beyond each column's range
-    farthest: float = 0.0  # the largest leverage among the hidden
+    farthest: float = 0.0  # the largest leverage among the hidden extrapolations
 
     def merge(self, later: "Cautions") -> "Cautions":
         return Cautions(

@@ -1,4 +1,4 @@
-"""What predictions need to know of the fitted rows: how far they reach, and their smearing."""
+"""What predictions need to know of the fitted rows: their range, and the smearing estimate."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ from betahat.passes.sample import Sample
 
 
 class BackTransform(NamedTuple):
-    """The way back from a transformed response. Smearing averages `smear` of the residuals."""
+    """The inverse of a response's transform. Smearing averages `smear` of the residuals."""
 
     median: Callable[[Floats], Floats]
     smear: Callable[[Floats], Floats]
@@ -33,7 +33,7 @@ def _power_of(base: float, less: float = 0) -> BackTransform:
     )
 
 
-_UNDO = {
+_BACK_TRANSFORMS = {
     "log": _power_of(math.e),
     "log2": _power_of(2),
     "log10": _power_of(10),
@@ -46,14 +46,14 @@ _UNDO = {
 }
 
 
-def undo_of(design: Design) -> BackTransform | None:
+def back_transform_of(design: Design) -> BackTransform | None:
     response = design.formula.response
-    return _UNDO.get(response.value) if response.kind == "call" else None
+    return _BACK_TRANSFORMS.get(response.value) if response.kind == "call" else None
 
 
 @dataclass(frozen=True)
 class Extent:
-    """Of one numeric column, over observations: frequencies count, precision weights do not."""
+    """A numeric column's range, mean and spread. Frequencies count; precision weights do not."""
 
     low: float
     high: float
@@ -104,8 +104,8 @@ def numeric_predictors(design: Design) -> list[str]:
     return list(dict.fromkeys(name for node in numeric for name in node.columns))
 
 
-def measure_reach(fit: Fit, sample: Sample) -> DataRange:
-    names, undo, n = numeric_predictors(fit.design), undo_of(fit.design), fit.n
+def measure_range(fit: Fit, sample: Sample) -> DataRange:
+    names, undo, n = numeric_predictors(fit.design), back_transform_of(fit.design), fit.n
 
     def work(piece: Residuals) -> DataRange:
         extents = {name: Extent.of(numbers(piece.batch, name), piece.frequency) for name in names}

@@ -15,7 +15,7 @@ from betahat.engine import wide
 from betahat.language import msg
 from betahat.model.fit import Fit
 from betahat.model.prediction.cautions import AffectedRows, Cautions
-from betahat.model.prediction.data_range import DataRange, undo_of
+from betahat.model.prediction.data_range import DataRange, back_transform_of
 from betahat.passes.runner import map_pieces
 from betahat.problems import DataError, Finding, UsageError, note
 from betahat.table.base import Batch, Column, ReadOptions, Table
@@ -47,14 +47,14 @@ class Predictor:
         self._cautions = Cautions()
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        """The figures of each piece of the rows."""
+        """Yield the predictions for each piece of the rows."""
         rows = max(256, _PIECE_CELLS // self.fit.design.width)
         for figures, cautions in map_pieces(self.table, self._columns, self._predict, rows):
             self._cautions = self._cautions.merge(cautions)
             yield figures
 
     def collect(self, most: int | None = None) -> "Predictions":
-        """Goes through every row, for the findings, and keeps the first `most`."""
+        """Predict every row, so that the findings are complete, and keep the first `most`."""
         kept, total = [self._frame(np.empty((len(self.names), 0)))], 0
         for piece in self:
             if most is None or total < most:
@@ -73,7 +73,7 @@ class Predictor:
     def names(self) -> list[str]:
         names = ["estimate", "std_error", "ci_low", "ci_high", "pi_low", "pi_high"]
         names += ["extrapolation", "leverage"]
-        if undo_of(self.fit.design) is not None:
+        if back_transform_of(self.fit.design) is not None:
             names += ["median", "mean", "median_ci_low", "median_ci_high"]
             names += ["response_pi_low", "response_pi_high"]
         return names
@@ -103,7 +103,7 @@ class Predictor:
         leverage = np.where(estimable, np.square(wide.norm(q, axis=0)), np.nan)
         figures = [mean.estimate, mean.std_error, mean.ci_low, mean.ci_high, low, high]
         figures += [self._extrapolation(batch, leverage, cautions), leverage]
-        undo = undo_of(fit.design)
+        undo = back_transform_of(fit.design)
         if undo is not None:
             smeared = undo.mean(
                 mean.estimate, self.data_range.smearing if self.data_range else np.nan
@@ -198,7 +198,7 @@ def predict_at(
 def point(
     fit: Fit, at: Mapping[str, Sequence[object]], options: ReadOptions | None = None
 ) -> Table:
-    """The one new row that --at describes."""
+    """Return a table of the one new row that --at describes."""
     known = [*fit.design.formula.predictors, *filter(None, [fit.design.schema.weights])]
     names = [resolve(name, known) for name in at]
     if any(len(values) != 1 for values in at.values()) or len(set(names)) < len(names):
@@ -211,7 +211,7 @@ def point(
 
 
 def _as_fitted(fit: Fit, data_range: DataRange | None, name: str) -> Column:
-    """Where the fit set no century, a year of two digits is the one nearest its own dates."""
+    """Return how to read a column. If no century was set, two-digit years go near the fit's."""
     column = fit.design.as_fitted(name)
     extent = data_range.extents.get(name) if data_range else None
     if column.kind != "date" or column.reading.latest_year or extent is None:

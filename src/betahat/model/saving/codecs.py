@@ -62,7 +62,7 @@ def _listed(codec: Codec[T]) -> Codec[tuple[T, ...]]:
 
 
 def _record(build: Callable[..., T], keys: Mapping[str, str], **codecs: Codec[Any]) -> Codec[T]:
-    """`keys` maps each key in the file to its field. `codecs` has the fields that are not plain."""
+    """Make a record's codec. `keys` maps file keys to fields; `codecs` has the non-plain fields."""
     parts = [(key, field, codecs.get(field, Codec())) for key, field in keys.items()]
     return Codec(
         lambda value: {key: codec.write(getattr(value, field)) for key, field, codec in parts},

@@ -60,7 +60,7 @@ def save_model(saved: SavedModel, path: PathLike, inputs: Iterable[Path] = ()) -
 
 
 def load_model(path: PathLike) -> SavedModel:
-    """The sums are solved again, so that a saved model can answer whatever its sums can."""
+    """Load a model and solve its sums again, so that it can answer whatever they can."""
     damaged = msg(
         "{path} is not a betahat model, or it is damaged. Make one with fit --save.", path=str(path)
     )
