@@ -107,7 +107,7 @@ def _may_have_labels(cells: pl.Series) -> bool:
     lengths = cells.str.len_bytes()
     if lengths.min() == lengths.max() and some.str.contains("^[0-9]").all():
         return str(cells.max())[0].isalpha()  # among dates or ids, a label comes last in order
-    cells = cells.unique() if 4 * some.n_unique() < len(some) else cells
+    cells = cells.unique() if some.n_unique() < 0.9 * len(some) else cells
     return bool(cells.str.contains(f"{_LABEL}|{_SPREAD}").any())
 
 
