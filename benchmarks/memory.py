@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import polars as pl
 import pyarrow.parquet
 from processes import BETAHAT, FORMULA, output_of, pieces
 
@@ -20,7 +21,7 @@ RUNS = {
         "fit parts/*.parquet FACTOR -o report.html --save model.json"
     ),
     "Parquet, `--se hac` with an unsorted `--order`, `--brief`": (
-        "fit data.parquet PLAIN --se hac --order x0 --brief"
+        "fit data.parquet PLAIN --se hac --order t --brief"
     ),
     "Parquet, factor, checks, `--rows` to Parquet": "fit data.parquet FACTOR --rows out.parquet",
     "CSV, `--brief`, `--rows` to CSV": "fit data.csv PLAIN --brief --rows out.csv",
@@ -48,9 +49,14 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 _UNIT = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 
 
+def with_times(piece, start):
+    """Add times that are out of order and never repeat, as HAC errors require."""
+    return piece.with_columns(t=(start + pl.int_range(pl.len())) * 2_654_435_761 % 2**32)
+
+
 def write_data(folder, rows):
     (folder / "parts").mkdir(parents=True)
-    schema = next(pieces(1, late_factor=True)).to_arrow().schema
+    schema = with_times(next(pieces(1, late_factor=True)), 0).to_arrow().schema
     with (
         (folder / "data.csv").open("wb") as text,
         pyarrow.parquet.ParquetWriter(folder / "data.parquet", schema) as columnar,
@@ -58,7 +64,7 @@ def write_data(folder, rows):
         for k, piece in enumerate(pieces(rows, late_factor=True)):
             piece.write_csv(text, include_header=not k)
             piece.write_parquet(folder / "parts" / f"{k}.parquet")
-            columnar.write_table(piece.to_arrow())
+            columnar.write_table(with_times(piece, k * 10**6).to_arrow())
     whole = pyarrow.parquet.read_table(folder / "data.parquet")
     pyarrow.parquet.write_table(whole, folder / "whole.parquet", row_group_size=rows)
 
