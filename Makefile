@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 CATALOGUES := src/betahat/language/catalogues
 
-.PHONY: demo test processors lint bench messages
+.PHONY: demo test processors pairs lint bench keywords messages
 
 demo: .venv/has-betahat
 	$(BIN)/betahat fit examples/computers.csv "cost ~ age + hours"
@@ -15,6 +15,9 @@ test: .venv/has-test
 processors: .venv/has-test
 	SWEEP=full $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet tests/test_processors.py
 
+pairs: .venv/has-test
+	SWEEP=full $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet tests/spec/test_pairs.py
+
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -23,6 +26,9 @@ lint: .venv/has-test .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python benchmarks/run.py $(ONLY)
+
+keywords: .venv/has-betahat
+	$(BIN)/python scripts/write_keywords.py
 
 messages: .venv/has-betahat
 	$(BIN)/pybabel --quiet extract --no-default-keywords -k msg -k msg_n:1,2 -k msg_in:1c,2 \

@@ -7,10 +7,11 @@ from distributed.protocol import serialize_bytes
 from processes import FORMULA, pieces
 
 import betahat as bh
-from betahat.analysis import Analysis, Questions
-from betahat.model.fitting import fit_table, formula_for
-from betahat.model.settings import Settings
+from betahat.analysis import Analysis
+from betahat.model.fitting import fit_frame
 from betahat.passes.dask_runner import summarise
+from betahat.prepare.frame import ModelFrame
+from betahat.spec.options import ErrorOptions, Questions
 
 ROWS, WORKERS, PARTITION = 1e11, 100, 10**6
 
@@ -37,13 +38,13 @@ def table(folder):
         "| --- | --- | --- | --- | --- |",
     ]
     runs = {
-        "`--brief`": (Settings(), True),
-        "`--brief --se hc3`": (Settings(se="hc3"), True),
-        "all checks": (Settings(), False),
+        "`--brief`": (ErrorOptions(), True),
+        "`--brief --se hc3`": (ErrorOptions(se="hc3"), True),
+        "all checks": (ErrorOptions(), False),
     }
-    for name, (settings, brief) in runs.items():
-        meter, data = Meter(), bh.read(path)
-        fitted = fit_table(data, formula_for(data, FORMULA, settings), settings, runner=meter)
+    for name, (errors, brief) in runs.items():
+        frame = ModelFrame(bh.read(path), meter := Meter())
+        fitted = fit_frame(frame, frame.formula(FORMULA), errors)
         Analysis.of(fitted, Questions(brief=brief)).to_dict()
         sent, seconds = map(sum, zip(*meter.passes, strict=True))
         count = ROWS / PARTITION

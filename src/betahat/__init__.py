@@ -14,10 +14,10 @@ from betahat.version import __version__
 
 if TYPE_CHECKING:
     from betahat.api.accumulator import Accumulator
-    from betahat.api.entry_points import fit, fit_arrays, load, read
-    from betahat.api.models import compare, fit_by, select
+    from betahat.api.arrays import fit_arrays
+    from betahat.api.entry_points import compare, fit, fit_by, from_sums, load, read, select
     from betahat.api.regression import Regression
-    from betahat.api.sums import from_sums
+    from betahat.running import run
     from betahat.spss import run_syntax
 
 __all__ = [
@@ -33,6 +33,7 @@ __all__ = [
     "from_sums",
     "load",
     "read",
+    "run",
     "run_syntax",
     "select",
 ]
@@ -40,10 +41,10 @@ __all__ = [
 # Loaded on first use, so that `betahat --help` needs no numeric library.
 _HOMES = {
     "api.accumulator": ["Accumulator"],
-    "api.entry_points": ["fit", "fit_arrays", "load", "read"],
-    "api.models": ["compare", "fit_by", "select"],
+    "api.arrays": ["fit_arrays"],
+    "api.entry_points": ["compare", "fit", "fit_by", "from_sums", "load", "read", "select"],
     "api.regression": ["Regression"],
-    "api.sums": ["from_sums"],
+    "running": ["run"],
     "spss": ["run_syntax"],
 }
 

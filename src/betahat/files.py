@@ -29,7 +29,7 @@ def check_target(path: PathLike, inputs: Iterable[Path] = ()) -> Path:
         raise WriteError(msg("The folder for {path} does not exist. Create it first.", path=name))
     if target.exists() and not target.is_file():
         raise WriteError(msg("{path} is not an ordinary file. Choose another name.", path=name))
-    if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
+    if target.exists() and any(map(target.samefile, filter(os.path.exists, inputs))):
         raise WriteError(
             msg("{path} is an input, and will not be overwritten. Choose another name.", path=name)
         )

@@ -1,10 +1,14 @@
 """Refusals and findings. Both hold messages with values; a voice words them later."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
 
-from betahat.language import ENGLISH, Message, Voice
+from betahat.language import ENGLISH, Message, Number, Voice
+from betahat.language.spelling import as_keyword
+from betahat.language.voice import GIVEN_POINT
 
 Severity = Literal["note", "warning"]
 
@@ -21,7 +25,7 @@ class BetahatError(Exception):
         return " ".join(map(voice.say, self.sentences))
 
     def __str__(self) -> str:
-        return self.say(ENGLISH)
+        return self.say(Voice(spelling=as_keyword))
 
 
 class UsageError(BetahatError):
@@ -86,38 +90,90 @@ class Remedy:
     """Something to try that runs as it stands: another formula, more options, or both."""
 
     formula: str | None = None
-    options: tuple[tuple[str, str], ...] = ()  # Python's keyword names, such as ("se", "hc3")
+    options: tuple[tuple[str, Any], ...] = ()  # Python's keywords, such as ("se", "hc3")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"formula": self.formula, "options": dict(self.options)}
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A note or warning about a result, with remedies to try."""
+    """A note or warning about a result: what it concerns, the words for it, and what to try."""
 
     code: str
     severity: Severity
     sentences: tuple[Message, ...]
     remedies: tuple[Remedy, ...] = ()
+    columns: tuple[str, ...] = ()  # as the data spell them
+    rows: tuple[int, ...] = ()  # as the source numbers them
 
     @property
     def message(self) -> str:
         return self.say(ENGLISH)
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """The figures and names that the message quotes."""
+        return quoted_values(self.sentences)
+
     def say(self, voice: Voice) -> str:
         return " ".join(map(voice.say, self.sentences))
 
-    def to_dict(self) -> dict[str, str]:
-        return {"code": self.code, "severity": self.severity, "message": self.message}
+    def about(self, *columns: str) -> "Finding":
+        return replace(self, columns=columns)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "severity": self.severity,
+            "message": self.message,
+            "columns": list(self.columns),
+            "rows": list(self.rows),
+            "values": self.values,
+            "remedies": [remedy.to_dict() for remedy in self.remedies],
+        }
 
     def __repr__(self) -> str:
         return f"Finding({self.code!r}, {self.severity!r}, {self.message!r})"
 
 
-def note(code: str, *sentences: Message, remedies: Iterable[Remedy] = ()) -> Finding:
-    return Finding(code, "note", sentences, tuple(remedies))
+def _finding(
+    severity: Severity,
+    code: str,
+    *sentences: Message,
+    remedies: Iterable[Remedy] = (),
+    columns: Iterable[str | None] = (),
+    rows: Iterable[int] = (),
+) -> Finding:
+    named = tuple(dict.fromkeys(name for name in columns if name is not None))
+    numbers = tuple(int(row) for row in rows if row != GIVEN_POINT)
+    return Finding(code, severity, sentences, tuple(remedies), named, numbers)
 
 
-def warning(code: str, *sentences: Message, remedies: Iterable[Remedy] = ()) -> Finding:
-    return Finding(code, "warning", sentences, tuple(remedies))
+note, warning = partial(_finding, "note"), partial(_finding, "warning")
+
+
+def quoted_values(sentences: Iterable[Message]) -> dict[str, Any]:
+    """Return the sentences' values for JSON, each under the name that it first has."""
+    values: dict[str, Any] = {}
+    for sentence in sentences:
+        for name, value in sentence.values.items():
+            values.setdefault(name, _as_data(value))
+    return values
+
+
+def _as_data(value: Any) -> Any:
+    if isinstance(value, Number):
+        value = value.value
+    if isinstance(value, str | Message):
+        return str(value)
+    if isinstance(value, Sequence):
+        return list(map(_as_data, value))
+    value = value.item() if hasattr(value, "item") else value
+    if not isinstance(value, float) or value.is_integer():
+        return value
+    # The last digits of a check's figure depend on how the rows were batched.
+    return float(f"{value:.10g}") if math.isfinite(value) else None
 
 
 def warnings_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:

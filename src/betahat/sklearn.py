@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from betahat.analysis import Analysis
-from betahat.api.entry_points import fit_arrays
+from betahat.api.arrays import fit_arrays
 from betahat.api.regression import Regression
 from betahat.arrays import Floats
 from betahat.engine.block import ModelRows

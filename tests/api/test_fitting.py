@@ -124,10 +124,10 @@ def test_a_large_frame_that_changes_never_mixes_old_and_new():
 
 
 @pytest.mark.parametrize(
-    "option", [{"separator": 3}, {"header_row": "2"}, {"se": np.ones(3)}, {"check": 1}]
+    "option", [{"separator": [";"]}, {"header_row": "2"}, {"se": np.ones(3)}, {"check": 1}]
 )
 def test_an_option_of_the_wrong_type_is_named(option):
-    with pytest.raises(bh.BetahatError, match=f"{next(iter(option))} cannot be of type"):
+    with pytest.raises(bh.BetahatError, match=f"^{next(iter(option))}= "):
         bh.fit("y ~ x", DATA, **option)
 
 

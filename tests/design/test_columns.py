@@ -123,11 +123,11 @@ def changed(name, row, value):
         ("y ~ poly(f, 3)", DATA, {}, ["more than 3 different values of f"]),
         ("y ~ scale(x)", DATA.with_columns(x=0.1), {}, ["different values of x"]),
         ("y ~ x", changed("w", 2, -1), {"weights": "w"}, ["w is -1 in row 2"]),
-        ("y ~ x", DATA, {"frequency": "w"}, ["whole", "--weights"]),
+        ("y ~ x", DATA, {"frequency": "w"}, ["whole", "weights="]),
         ("y ~ x", DATA.with_columns(x=np.nan), {}, ["x is missing in 120"]),
         ("y ~ x", DATA, {"wieghts": "w"}, ["Did you mean weights?"]),
         ("y ~ x", DATA, {"level": 95}, ["0.95"]),
-        ("y ~ x", DATA, {"lags": 2}, ["--se hac"]),
+        ("y ~ x", DATA, {"lags": 2}, ['se="hac"']),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

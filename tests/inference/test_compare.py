@@ -7,7 +7,8 @@ import pytest
 from support import EXAMPLES, reference, reference_json, run, run_json
 
 import betahat as bh
-from betahat.inference.comparison.side_by_side import change, submodel
+from betahat.inference.comparison.change import change
+from betahat.inference.submodels import submodel
 
 RENTS = EXAMPLES / "rents.csv"
 NESTED = [
@@ -157,7 +158,7 @@ def test_every_submodel_from_the_sums_equals_its_own_fit(formula):
     for some in (c for k in range(1, 5) for c in itertools.combinations(terms, k)):
         found = submodel(full, some)
         own = bh.fit(found.design.formula.text, data)
-        assert found.solution.rank == own.analysis.fit.solution.rank
+        assert found.solution.rank == own.analysis.fit.rank
         assert (found.sigma, found.r_squared) == pytest.approx(
             (own.sigma, own.r_squared), rel=1e-11
         )

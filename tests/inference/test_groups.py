@@ -35,7 +35,7 @@ def check_against_ordinary_fits(formula, data, **options):
         except bh.BetahatError:
             assert name in found.failed
             continue
-        expected = own.coefficients.drop("beta_refit", strict=False)
+        expected = own.coefficients
         got = found.coefficients.filter(group=name).drop("group")
         assert got["term"].to_list() == expected["term"].to_list()
         b, error = (expected[key].fill_null(0).to_numpy() for key in ("estimate", "std_error"))

@@ -11,7 +11,7 @@ import betahat as bh
 from betahat.inference.selection.best_subsets import best_subsets
 from betahat.inference.selection.moves import UpdatedModel
 from betahat.inference.selection.scope import Scope
-from betahat.inference.selection.stepwise import SelectionRule
+from betahat.spec.options import SelectionRule
 from betahat.table import in_memory
 
 RENTS = EXAMPLES / "rents.csv"
@@ -250,11 +250,11 @@ def test_limits_of_cross_validation_are_told():
     [
         ({"method": "best"}, "at most 30 terms"),
         ({"method": "best", "criterion": "p"}, "aic or bic"),
-        ({"method": "lasso"}, "--method must be"),
+        ({"method": "lasso"}, "method= cannot be"),
         ({"criterion": "p", "enter": 0.2}, "must not exceed"),
-        ({"enter": 0.01}, "--criterion p"),
+        ({"enter": 0.01}, 'criterion="p"'),
         ({"force": "a"}, "not in the formula"),
-        ({"folds": 1}, "--folds"),
+        ({"folds": 1}, "folds="),
     ],
 )
 def test_refusals(options, words):

@@ -96,7 +96,7 @@ def test_dates_in_full_settle_no_order_but_give_the_century(model):
     predict = model(
         ["1944-01-01", "1950-01-01", "1962-01-01"], [day(y, 1, 1) for y in (1944, 1950, 1962)]
     )
-    with pytest.raises(AmbiguousError, match="--date-order"):
+    with pytest.raises(AmbiguousError, match="date_order="):
         predict({"x": "02-03-1950"})
     assert predict({"x": ["25/03/35", "25/03/55"]}) == close([day(1935, 3, 25), day(1955, 3, 25)])
 

@@ -3,7 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from betahat.table.base import Column, Labels, ReadOptions
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Column, Labels
 from betahat.table.formats.delimited import chunks, streamed
 from betahat.table.formats.delimited import opening as delimited
 from betahat.table.sources import open_table

@@ -98,10 +98,10 @@ def test_years_of_two_digits_lie_together(read, years):
 @pytest.mark.parametrize("years", [(1944, 1950, 1962), tuple(range(1927, 2025, 3))])
 def test_a_century_in_doubt_is_refused(read, years):
     data = {"d": [f"25/03/{year % 100:02}" for year in years]}
-    with pytest.raises(AmbiguousError, match=r"may be 19(4.)-03-25 or 20\1.*--latest-year"):
+    with pytest.raises(AmbiguousError, match=r"may be 19(4.)-03-25 or 20\1.*latest_year="):
         read(data)
     assert read(data, latest_year=2026).values["d"] == [day(year, 3, 25) for year in years]
-    with pytest.raises(UsageError, match="four digits"):
+    with pytest.raises(UsageError, match="latest_year= must be a whole number from 1100"):
         read(data, latest_year=26)
 
 
@@ -159,7 +159,7 @@ def test_an_unused_column_of_codes_settles_no_mark(read, file):
 
 def test_eurostat_flags(read, file):
     path = file(csv("\t", x=["4.5 p", ": c", "6.1 ", ":", "7.0 be", "8.2*"], y=range(6)))
-    with pytest.raises(AmbiguousError, match=r"“4.5 p” in row 2.*--flags ignore"):
+    with pytest.raises(AmbiguousError, match=r'“4.5 p” in row 2.*flags="ignore"'):
         read(path)
     assert read(path, flags="ignore").values["x"] == [4.5, None, 6.1, None, 7, 8.2]
     assert read(path, flags="missing").values["x"] == [None, None, 6.1, None, None, None]

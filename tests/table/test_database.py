@@ -40,7 +40,7 @@ def test_sqlite(read, tmp_path):
         read(url, query="select odd from t")
     with pytest.raises(ReadError, match="readonly"):
         read(url, query="drop table t")
-    with pytest.raises(UsageError, match="--query"):
+    with pytest.raises(UsageError, match="query="):
         read(url)
     with pytest.raises(ReadError, match="sqlite:///"):
         read(path)

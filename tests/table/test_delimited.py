@@ -130,7 +130,7 @@ def test_the_decimal_mark_follows_the_evidence(read, file, text, expected):
     ],
 )
 def test_two_readings_are_refused_with_both(read, file, text):
-    with pytest.raises(AmbiguousError, match=r"row 2.* 1\.2 with --decimal.* 1200 with") as caught:
+    with pytest.raises(AmbiguousError, match=r"row 2.* 1\.2 with decimal=.* 1200 with") as caught:
         read(file(text), "a")
     assert (caught.value.option, caught.value.choices) == ("decimal", (".", ","))
     assert read(file(text), "a", decimal=",").values["a"] == [1200, 950]
@@ -153,7 +153,7 @@ def test_a_stray_cell_is_refused_only_where_it_is_used(read, file, cell, row):
 
 
 def test_mixed_marks_and_currencies_are_refused(read, file):
-    with pytest.raises(DataError, match=r"“3\.5” in row 4.*--decimal"):
+    with pytest.raises(DataError, match=r"“3\.5” in row 4.*decimal="):
         read(file("a;b\n1,5;1\n2,5;2\n3.5;7\n"))
     with pytest.raises(DataError, match="“€3” in row 4, in another unit"):
         read(file("a,b\n$1,1\n$2,2\n€3,7\n"))
@@ -186,7 +186,7 @@ def test_na_among_text(read, file, cells, expected):
 
 def test_na_among_unquoted_codes_needs_an_option(read, file):
     path = file("g,x\nEU,5\nNA,1\nSA,9\n")
-    with pytest.raises(AmbiguousError, match=r"Column g .* row 3.*--not-missing NA"):
+    with pytest.raises(AmbiguousError, match=r'Column g .* row 3.*not_missing="NA"'):
         read(path)
     assert read(path, not_missing=("NA",)).values["g"][1] == "NA"
     assert read(path, na="level").values["g"][1] == "NA"

@@ -111,7 +111,7 @@ def test_working_without_an_id_is_left_out(read, sheet, height):
 )
 def test_whatever_else_follows_is_asked_about(read, sheet, below):
     path = sheet.save([row[2:] for row in [NAMES, *sheet.rows]] + below)
-    with pytest.raises(AmbiguousError, match=f"--last-row {sheet.n + 1} or") as caught:
+    with pytest.raises(AmbiguousError, match=f"last_row={sheet.n + 1} or") as caught:
         read(path)
     assert read(path, **{caught.value.option: int(caught.value.choices[0])}).values == sheet.clean
 
@@ -127,7 +127,7 @@ def test_the_last_row_can_be_named(read, sheet):
     path = sheet.save([NAMES, *sheet.rows, ['"never closed', 3]])
     for last in (3, sheet.n - 5, sheet.n + 1):
         assert read(path, last_row=last).rows == list(range(2, last + 1))
-    with pytest.raises(UsageError, match="--last-row"):
+    with pytest.raises(UsageError, match="last_row="):
         read(path, header_row=3, last_row=3)
 
 
@@ -257,13 +257,13 @@ def test_working_among_statistics_is_asked_about(read, sheet, gap, kind):
     if gap and kind == "no id":
         assert read(path, "dose", "growth").values == sheet.clean
     else:
-        with pytest.raises(AmbiguousError, match=f"--last-row {sheet.n + 1} or"):
+        with pytest.raises(AmbiguousError, match=f"last_row={sheet.n + 1} or"):
             read(path)
 
 
 def test_a_second_table_is_no_row_of_totals(read, sheet):
     below = [[], ["group", "kind", "count", "share"], ["a", "b", 3, 0.5], ["c", "d", 4, 0.5]]
-    with pytest.raises(AmbiguousError, match=f"--last-row {sheet.n + 1} or"):
+    with pytest.raises(AmbiguousError, match=f"last_row={sheet.n + 1} or"):
         read(sheet.save([NAMES, *sheet.rows, *below]))
 
 
@@ -285,7 +285,7 @@ def test_group_statistics_are_dropped_and_levels_kept(read, sheet, labels, level
         figures = {"Total": values.sum(0), "n": np.full(2, size), "SD": values.std(0)}
         rows += [[label, *figures.get(label, values.mean(0)).round(2).tolist()] for label in labels]
     path = sheet.save(rows)
-    with pytest.raises(AmbiguousError, match="--totals drop"):
+    with pytest.raises(AmbiguousError, match='totals="drop"'):
         read(path)
     assert read(path, "dose", "growth", totals="drop").values == sheet.clean
 
@@ -316,7 +316,7 @@ def test_names_as_exports_write_them(read, file, top, names):
 
 def test_an_unknown_name_points_to_the_skipped_row(sheet):
     path = sheet.save([["Study", "of", "Bean", "Plants"], NAMES, *sheet.rows])
-    with pytest.raises(bh.BetahatError, match=r"no column named growth.*--header-row 2"):
+    with pytest.raises(bh.BetahatError, match=r"no column named growth.*header_row=2"):
         bh.fit("growth ~ dose", path)
     assert bh.fit("growth ~ dose", path, header_row=2, brief=True).n == sheet.n
 

@@ -195,7 +195,7 @@ def test_dates_in_any_format_are_days(read, tmp_path):
 def test_labels_in_another_encoding_name_the_remedy(read, tmp_path):
     labelled(path := tmp_path / "old.sav", {1: "K#ge", 2: "Vic"})
     path.write_bytes(path.read_bytes().replace(b"K#ge", "Køge".encode("cp1252")))
-    with pytest.raises(ReadError, match="--encoding windows-1252"):
+    with pytest.raises(ReadError, match='encoding="windows-1252"'):
         open_table(path)
     for encoding in ("windows-1252", "cp1252", "latin-1"):
         assert read(path, encoding=encoding).table.column("q").value_labels[0] == (1, "Køge")

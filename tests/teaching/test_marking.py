@@ -178,7 +178,7 @@ def test_sums_without_squares_mark_what_they_can(marked):
         ('f = "big"', "not a number"),
         ('sse = "1"\nss_resid = "1"', "given twice"),
         ('beta.intercept = "0"', "no beta.intercept"),
-        ('prediction.estimate = "34"', "--at"),
+        ('prediction.estimate = "34"', "at="),
         ("f = ", "not valid TOML"),
     ],
 )

@@ -121,7 +121,7 @@ def test_an_upload_past_the_limit_is_refused_and_not_kept(tab, workspace, declar
     assert tab.client.post("upload", content=iter(chunks[:-1])).status_code == 200
 
 
-@pytest.mark.parametrize(("module", "step"), [(job, "fit"), (diagnose, "diagnose")])
+@pytest.mark.parametrize(("module", "step"), [(job, "carry_out"), (diagnose, "diagnose")])
 def test_a_long_fit_blocks_no_other_tab(tab, monkeypatch, module, step):
     started, release, quick = threading.Event(), threading.Event(), getattr(module, step)
 
@@ -151,7 +151,7 @@ def test_a_fit_that_nobody_waits_for_is_stopped(tab, monkeypatch):
         finally:
             stopped.set()
 
-    monkeypatch.setattr(job, "fit", endless)
+    monkeypatch.setattr(job, "carry_out", endless)
     with pytest.raises(httpx.ReadTimeout):
         choices = tab.act("data", "rents.csv").choices
         tab.client.post("results", json={"choices": choices}, timeout=0.3)

@@ -212,7 +212,7 @@ def test_the_page_asks_where_the_table_ends_and_in_which_century(user, tmp_path)
         user.unfold("Change how the file is read")
     field.fill("30")
     field.press("Enter")
-    assert "four digits" in user.settled().text()
+    assert "“Latest year” must be a whole number from 1100" in user.settled().text()
 
 
 def test_an_error_stands_beside_its_cause_and_keeps_the_choices(user):

@@ -1,20 +1,22 @@
 """The summary behind a fit, for rows that arrive over time or stay at separate sites."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, Unpack
 
-from betahat.analysis import Analysis, Questions
-from betahat.api.entry_points import require_formula
-from betahat.api.options import QUESTIONS, Options, tidy
+from betahat.analysis import Analysis
+from betahat.api.entry_points import formula_text
+from betahat.api.opening import open_data
 from betahat.api.regression import Regression
 from betahat.files import PathLike, check_json_target
 from betahat.formula.parse import parse_formula
 from betahat.language import msg
 from betahat.model.accumulation import RunningSums
-from betahat.model.fitting import formula_for, resolved, schema_for
 from betahat.model.saving.model_file import load_running, save_running
-from betahat.model.settings import Settings, check_level
+from betahat.prepare.frame import ModelFrame
 from betahat.problems import DataError, UsageError
+from betahat.spec.keywords import QuestionKeywords
+from betahat.spec.options import ErrorOptions, Questions, ReadOptions, RowOptions
+from betahat.spec.spec import group_of
 from betahat.table.base import Column, Table
 from betahat.table.names import resolve
 
@@ -25,10 +27,9 @@ class Accumulator:
     def __init__(
         self, formula: str, *, weights: str | None = None, frequency: str | None = None
     ) -> None:
-        require_formula(formula)
-        parse_formula(formula)
+        parse_formula(formula_text(formula))
         self.formula = formula
-        self._settings = Settings(weights=weights, frequency=frequency)
+        self._roles = RowOptions(weights=weights, frequency=frequency)
         self._running: RunningSums | None = None
         self._inputs: set[Path] = set()
 
@@ -39,12 +40,12 @@ class Accumulator:
 
     def update(self, batch: object) -> Self:
         """Add the rows of anything that `fit` reads. After a refusal, nothing has been added."""
-        table, _ = Options.of({}).open(batch)
+        table, _ = open_data(batch, ReadOptions())
         self._inputs.update(table.source.paths)
         if self._running is not None and self.n:
             formula, schema = self._running.design.formula, self._running.design.schema
             own = schema.frequency if schema.own_frequency else None
-            if self._settings.frequency is None and table.source.frequency not in (
+            if self._roles.frequency is None and table.source.frequency not in (
                 own,
                 schema.weights or own,
             ):
@@ -62,13 +63,14 @@ class Accumulator:
             for factor in self._running.design.factors.values():
                 _require_floats_suffice(schema[factor.column], table)
         else:
-            formula = formula_for(table, self.formula, self._settings)
-            schema = schema_for(table, formula, resolved(self._settings, table.names))
-        return self._add(RunningSums.of(table, formula, schema))
+            frame = ModelFrame.of(table, self._roles)
+            formula = frame.formula(self.formula)
+            schema = frame.schema(formula)
+        return self._add(RunningSums.of(ModelFrame(table), formula, schema))
 
     def merge(self, other: "Accumulator") -> Self:
         """Add another accumulator's rows to this one, and return this one."""
-        if not isinstance(other, Accumulator) or self._settings != other._settings:
+        if not isinstance(other, Accumulator) or self._roles != other._roles:
             raise UsageError(
                 msg("Only accumulators with the same formula and weights can be merged.")
             )
@@ -85,10 +87,10 @@ class Accumulator:
         self._running = more if self._running is None else self._running.merge(more)
         return self
 
-    def fit(self, *, level: float = 0.95, **questions: Any) -> Regression:
+    def fit(self, *, level: float = 0.95, **questions: Unpack[QuestionKeywords]) -> Regression:
         """Return the fit to all rows so far. More may be added afterwards."""
-        fit = self._started.fit(check_level(level))
-        return Regression(Analysis(fit, None, Questions(**tidy(questions, QUESTIONS))))
+        fit = self._started.fit(ErrorOptions(level=level).level)
+        return Regression(Analysis(fit, None, group_of(Questions, questions)))
 
     def save(self, path: PathLike) -> None:
         """Write the sums as JSON, to continue later or to merge elsewhere."""

@@ -1,14 +1,16 @@
 """One model for each group, as a Python user holds them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from betahat.analysis import Analysis, Questions
+from betahat.analysis import Analysis, Refusals, require_answered
+from betahat.api.models import Selected, beyond_candidates
 from betahat.api.regression import Regression
 from betahat.api.report import Report
 from betahat.document.blocks import Document
@@ -17,27 +19,27 @@ from betahat.files import PathLike
 from betahat.inference.by_group.chow_test import Homogeneity, homogeneity
 from betahat.inference.by_group.groups import Groups
 from betahat.inference.overview import gathered
-from betahat.language import msg
+from betahat.language import ENGLISH, Message, msg
 from betahat.lazy import cached_property
+from betahat.model.fitting import FitWithRows
 from betahat.model.summary import statistics
 from betahat.problems import (
-    BetahatError,
-    DataChangedError,
     DataError,
     Finding,
-    UsageError,
     warning,
     warnings_first,
 )
+from betahat.spec.options import Questions
 from betahat.table.values.cells import as_frame
+
+if TYPE_CHECKING:
+    from betahat.inference.selection.result import Selection
 
 
 class ByGroup(Report):
     """A fit for each group, as `result[name]`. Checks and findings are computed on first use."""
 
     def __init__(self, groups: Groups, questions: Questions) -> None:
-        if questions.check is not None:
-            raise UsageError(msg("--check takes one model. Leave it out, or leave out --by."))
         self._groups, self._questions = groups, questions
         self.by, self.formula = groups.grouped.by.name, groups.formula.text
 
@@ -65,7 +67,9 @@ class ByGroup(Report):
     @cached_property
     def failed(self) -> dict[Any, str]:
         """Why each group that could not be fitted was refused."""
-        return {self._groups.labels[at]: str(why) for at, why in self._groups.refusals.items()}
+        return {
+            self._groups.labels[at]: why.say(ENGLISH) for at, why in self._groups.refusals.items()
+        }
 
     @cached_property
     def _homogeneity(self) -> Homogeneity | None:
@@ -77,6 +81,13 @@ class ByGroup(Report):
         return None if self._homogeneity is None else self._homogeneity.to_dict()
 
     def __getitem__(self, name: object) -> Regression:
+        ((at, fitted),) = self._groups.with_rows(self._place(name))
+        return Regression(self._analysis(at, fitted))
+
+    def _analysis(self, at: int, fitted: FitWithRows) -> Analysis:
+        return Analysis(fitted.fit, fitted, self._questions)
+
+    def _place(self, name: object) -> int:
         groups = self._groups
         spellings = (groups.labels, groups.names)
         at = next((names.index(name) for names in spellings if name in names), None)
@@ -91,8 +102,7 @@ class ByGroup(Report):
             )
         if at in groups.refusals:
             raise DataError(*groups.refusal(at).sentences)
-        ((_, fitted),) = groups.with_rows(at)
-        return Regression(Analysis(fitted.fit, fitted, self._questions))
+        return at
 
     def __iter__(self) -> Iterator[Any]:
         """Yield the label of each group that could be fitted."""
@@ -100,25 +110,20 @@ class ByGroup(Report):
 
     @cached_property
     def _analyses(self) -> dict[int, Analysis]:
-        """Each fitted group's analysis. A group that cannot answer the questions drops them."""
+        """Each fitted group's analysis, without the questions that the group cannot answer."""
+        about = msg("The question cannot be answered for this group.")
         analyses, refusals = {}, []
         for at, fitted in self._groups.with_rows():
-            analysis = Analysis(fitted.fit, fitted, self._questions)
-            try:
-                _ = analysis.findings
-            except DataChangedError:
-                raise
-            except BetahatError as error:
-                refusals.append(error)
-                about = msg("The question cannot be answered for this group.")
-                remarks = (warning("group", about, *error.sentences),)
-                plain = Questions(self._questions.brief)
-                analysis = replace(analysis, questions=plain, remarks=remarks)
-                _ = analysis.findings
-            analyses[at] = analysis
-        if len(refusals) == len(analyses):
-            raise refusals[0]
+            analyses[at], own = self._analysis(at, fitted).answerable(
+                partial(warning, "group", about)
+            )
+            refusals.append(own)
+            _ = analyses[at].findings  # while the group's rows are still in memory
+        self._require_answered(refusals)
         return analyses
+
+    def _require_answered(self, refusals: list[Refusals]) -> None:
+        require_answered(refusals)
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -131,25 +136,30 @@ class ByGroup(Report):
 
     @property
     def inputs(self) -> tuple[Path, ...]:
-        return self._groups.grouped.table.source.paths
+        return self._groups.frame.table.source.paths
 
     def to_dict(self) -> dict[str, Any]:
         groups = self._groups
-        blank = dict.fromkeys(statistics(next(iter(self._analyses.values())).fit))
-
-        def record(at: int) -> dict[str, Any]:
-            if at in self._analyses:
-                return self._analyses[at].to_dict()
-            why = {"findings": [groups.refusal(at).to_dict()], "error": str(groups.refusals[at])}
-            return blank | {"formula": self.formula, "coefficients": []} | why
-
+        records = {at: self._record(at) for at in self._analyses}
+        blank = self._blank(next(iter(records)))
+        for at, why in groups.refusals.items():
+            finding = groups.refusal(at).to_dict()
+            records[at] = blank | {"findings": [finding], "error": why.say(ENGLISH)}
         return {
             "by": self.by,
             "formula": self.formula,
-            "groups": [{"group": label} | record(at) for at, label in enumerate(groups.labels)],
+            "groups": [{"group": label} | records[at] for at, label in enumerate(groups.labels)],
             "homogeneity": self.homogeneity,
             "findings": [finding.to_dict() for finding in self.findings],
         }
+
+    def _record(self, at: int) -> dict[str, Any]:
+        return self._analyses[at].to_dict()
+
+    def _blank(self, like: int) -> dict[str, Any]:
+        """Return the keys of a group that has no fit, as the group `like` has them."""
+        figures = dict.fromkeys(statistics(self._analyses[like].fit))
+        return figures | {"formula": self.formula, "coefficients": []}
 
     def document(self, layout: Layout) -> Document:
         from betahat.document.reports.groups import groups_report
@@ -169,3 +179,44 @@ class ByGroup(Report):
 
         rows = group_rows(self._groups, check_extension(path))
         write_rows(rows, path, self._groups.grouped.table.source)
+
+    def lost_in_rows(self, path: PathLike) -> list[Message]:
+        """Say what a fit of the file from `write_rows` would miss."""
+        from betahat.table.writing.losses import losses
+
+        return losses(path, self._groups.frame.table)
+
+
+class SelectedByGroup(ByGroup):
+    """The model chosen in each group, as `result[name]`, and `selection(name)` for its path."""
+
+    def __init__(
+        self, groups: Groups, selections: "Mapping[int, Selection]", questions: Questions
+    ) -> None:
+        super().__init__(groups, questions)
+        # Models of different terms have no coefficients to test for being the same.
+        self._selections, self._homogeneity = selections, None
+
+    def selection(self, name: object) -> Selected:
+        return Selected(self._selections[self._place(name)], self._questions)
+
+    def _analysis(self, at: int, fitted: FitWithRows) -> Analysis:
+        return replace(super()._analysis(at, fitted), remarks=self._selections[at].findings)
+
+    def _require_answered(self, refusals: list[Refusals]) -> None:
+        if all(refusals):
+            full = next(iter(self._selections.values())).full
+            require_answered([beyond_candidates(full, self._questions), *refusals])
+
+    def _record(self, at: int) -> dict[str, Any]:
+        model = super()._record(at)
+        return self._selections[at].to_dict() | {"model": model, "findings": model["findings"]}
+
+    def _blank(self, like: int) -> dict[str, Any]:
+        return dict.fromkeys(self._record(like))
+
+    def document(self, layout: Layout) -> Document:
+        from betahat.document.reports.groups import selections_report
+
+        parts = (self._groups, self._analyses, self._selections, self.findings)
+        return selections_report(*parts, layout)

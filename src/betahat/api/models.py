@@ -1,111 +1,44 @@
-"""Several models at once: compared, chosen among, or one for each group."""
+"""Several models at once, compared or chosen among."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from betahat.analysis import Analysis
-from betahat.api.options import READING, SETTINGS, Options, tidy
+from betahat.analysis import Analysis, Refusals, require_answered
 from betahat.api.regression import Regression
 from betahat.api.report import Report
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
-from betahat.language import msg
+from betahat.language import Message, msg
 from betahat.lazy import cached_property
 from betahat.model.estimates import strict
-from betahat.model.fitting import formula_for
-from betahat.problems import Finding, UsageError, warnings_first
-from betahat.table.names import resolve
+from betahat.model.fitting import FitWithRows
+from betahat.problems import Finding, note, warnings_first
+from betahat.spec.options import Questions
 
 if TYPE_CHECKING:
-    from betahat.api.groups import ByGroup
     from betahat.inference.comparison.side_by_side import Comparison
     from betahat.inference.selection.result import Selection
 
-_WITHOUT_QUESTIONS = (*READING, *SETTINGS, "brief", "dask")
+
+def _unanswered(*why: Message) -> Finding:
+    return note("comparison", msg("A question cannot be answered for this model."), *why)
 
 
-def compare(formulas: Sequence[str], data: object, **options: Any) -> "Compared":
-    """Fit the formulas to the rows that all can use, and test each against the one before."""
-    from betahat.inference.comparison.side_by_side import compare_models
-
-    chosen = Options.of(tidy(options, _WITHOUT_QUESTIONS))
-    if not (isinstance(formulas, list | tuple) and formulas):
-        raise UsageError(
-            msg('A list of formulas comes first, such as ["y ~ a", "y ~ a + b"]; then the data.')
-        )
-    texts = list(map(_text, formulas))
-    table, runner = chosen.open(data)
-    parsed = [formula_for(table, text, chosen.settings) for text in texts]
-    comparison = compare_models(table, parsed, chosen.settings, runner)
-    analyses = [Analysis.of(model, chosen.questions) for model in comparison.models]
-    return Compared(comparison, analyses)
-
-
-def select(
-    formula: str,
-    data: object,
-    *,
-    method: str | None = None,
-    criterion: str | None = None,
-    force: str | Sequence[str] = (),
-    enter: float | None = None,
-    remove: float | None = None,
-    folds: int | None = None,
-    **options: Any,
-) -> "Selected":
-    """Choose among the formula's terms, and cross-validate the choosing in 10 `folds`.
-
-    `method` is "forward", "backward", "stepwise" (the default) or "best", and `criterion` is "p",
-    "aic" (the default) or "bic". By p, a term enters at 0.05 and leaves at 0.10.
-    """
-    from betahat.inference.selection.result import select_terms
-    from betahat.inference.selection.stepwise import SelectionRule
-
-    chosen, text = Options.of(tidy(options, _WITHOUT_QUESTIONS)), _text(formula)
-    given = {"method": method, "criterion": criterion, "enter": enter, "remove": remove}
-    rule = SelectionRule(**tidy(given, tuple(given)))
-    if rule.criterion != "p" and (enter, remove) != (None, None):
-        raise UsageError(msg("--enter and --remove are for --criterion p. Add it, or drop them."))
-    forced = [force] if isinstance(force, str) else list(map(str, force or ()))
-    table, runner = chosen.open(data)
-    parsed = formula_for(table, text, chosen.settings)
-    selection = select_terms(
-        table, parsed, chosen.settings, runner, rule, forced, 10 if folds is None else folds
-    )
-    return Selected(selection, Analysis.of(selection.final, chosen.questions, selection.findings))
-
-
-def fit_by(formula: str, data: object, *, by: str, **options: Any) -> "ByGroup":
-    """Fit the formula to each group of the column `by`. Options are those of `fit`."""
-    from betahat.api.groups import ByGroup
-    from betahat.inference.by_group.groups import fit_groups
-
-    chosen, text = Options.of(options), _text(formula)
-    if not isinstance(by, str):
-        raise UsageError(msg("{option} takes the name of a column.", option="by"))
-    table, runner = chosen.open(data)
-    by = resolve(by, table.names)
-    parsed = formula_for(table, text, chosen.settings, reserved=[by])
-    return ByGroup(fit_groups(table, parsed, chosen.settings, runner, by), chosen.questions)
-
-
-def _text(formula: object) -> str:
-    if not isinstance(formula, str):
-        raise UsageError(
-            msg('The formula comes first, as text such as "y ~ a + b"; then the data.')
-        )
-    return formula
+def beyond_candidates(full: FitWithRows, questions: Questions) -> Refusals:
+    """Return the questions that are mistakes. To ask of a term that was not chosen is none."""
+    return Analysis(full.fit, full, questions).answerable(_unanswered)[1]
 
 
 class Compared(Report):
     """A comparison: `models` are the fits, and `changes` has a row for each but the first."""
 
-    def __init__(self, comparison: "Comparison", analyses: Sequence[Analysis]) -> None:
-        self.comparison, self._analyses = comparison, analyses
-        self.models = [Regression(analysis) for analysis in analyses]
+    def __init__(self, comparison: "Comparison", questions: Questions) -> None:
+        asked = [Analysis.of(m, questions).answerable(_unanswered) for m in comparison.models]
+        require_answered([refusals for _, refusals in asked])
+        self.comparison, self._analyses = comparison, [analysis for analysis, _ in asked]
+        self.models = list(map(Regression, self._analyses))
         self.n, self.rows_lost = self.models[0].n, comparison.rows_lost
 
     @property
@@ -155,7 +88,11 @@ class Compared(Report):
 class Selected(Report):
     """A selection: `model` is the chosen fit, and `steps` has a row a move or a size of subset."""
 
-    def __init__(self, selection: "Selection", analysis: Analysis) -> None:
+    def __init__(self, selection: "Selection", questions: Questions) -> None:
+        chosen = Analysis.of(selection.final, questions, selection.findings)
+        analysis, refusals = chosen.answerable(_unanswered)
+        if refusals:
+            require_answered([beyond_candidates(selection.full, questions), refusals])
         self.selection, self.model = selection, Regression(analysis)
         self._keys = keys = selection.to_dict()
         self.method: str = keys["method"]

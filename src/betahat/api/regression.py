@@ -3,24 +3,26 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, Unpack
 
 import numpy as np
 import polars as pl
 
 from betahat.analysis import Analysis, Answer
-from betahat.api.options import QUESTIONS, READING, Options, tidy
+from betahat.api.opening import open_data
 from betahat.api.report import Report, voice_for
 from betahat.arrays import Floats
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
 from betahat.files import PathLike, check_json_target
-from betahat.language import msg
+from betahat.language import Message, msg
 from betahat.lazy import cached_property
 from betahat.model.prediction.predictor import Predictor
-from betahat.model.settings import check_level
 from betahat.model.summary import coefficient_columns, statistics
 from betahat.problems import DataError, Finding
+from betahat.spec.keywords import QuestionKeywords, ReadKeywords
+from betahat.spec.options import ErrorOptions, Questions, ReadOptions
+from betahat.spec.spec import group_of
 from betahat.table.base import Table
 from betahat.table.formats.matrix import MatrixTable, as_numbers
 
@@ -125,9 +127,11 @@ class Regression(Report):
 
         return fit_report(self.analysis, layout)
 
-    def ask(self, **questions: Any) -> "Regression":
+    def ask(self, **questions: Unpack[QuestionKeywords]) -> "Regression":
         """Return the same fit, whose report and JSON also answer `anova=`, `test=` and so on."""
-        asked = replace(self.analysis.questions, **tidy(questions, QUESTIONS))
+        group_of(Questions, questions)
+        given: dict[str, Any] = {name: v for name, v in questions.items() if v is not None}
+        asked = replace(self.analysis.questions, **given)
         return Regression(self.analysis.asked(asked), self._inputs)
 
     def anova(self, type: int = 2) -> Results:
@@ -153,27 +157,34 @@ class Regression(Report):
         """Mark the figures in a TOML file."""
         return _table(self.ask(check=answers).analysis.marking, "check")
 
-    def predict(self, new: object, *, level: float | None = None, **reading: Any) -> Results:
+    def predict(
+        self, new: object, *, level: float | None = None, **reading: Unpack[ReadKeywords]
+    ) -> Results:
         """Predict each row of `new`: anything that `fit` reads, or a matrix of predictors."""
         predictions = self.predictor(new, level=level, **reading).collect()
         return Results.of(predictions.figures, predictions.findings)
 
-    def predictor(self, new: object, *, level: float | None = None, **reading: Any) -> Predictor:
+    def predictor(
+        self, new: object, *, level: float | None = None, **reading: Unpack[ReadKeywords]
+    ) -> Predictor:
         """Return a predictor that yields `predict` in pieces, for more rows than memory."""
         fit = self.analysis.fit
-        fit = fit if level is None else replace(fit, level=check_level(level))
-        return Predictor(fit, self.analysis.data_range, self._new_rows(new, reading))
+        fit = fit if level is None else replace(fit, level=ErrorOptions(level=level).level)
+        table = self.new_rows(new, group_of(ReadOptions, reading))
+        return Predictor(fit, self.analysis.data_range, table)
 
-    def _new_rows(self, new: object, reading: Mapping[str, Any]) -> Table:
+    def new_rows(self, new: object, reading: ReadOptions) -> Table:
+        """Open rows to predict for, with the missing codes that the fit kept."""
+        if isinstance(new, Table):
+            return open_data(new, reading)[0]
         listed = isinstance(new, list | tuple) and not any(isinstance(row, Mapping) for row in new)
         if not (listed or isinstance(new, np.ndarray)):
-            options = Options.of(tidy(reading, READING))
             # A .sav drops its declared codes on being opened, so it must hear now of those kept.
-            schema, own = self.analysis.fit.design.schema, options.reading
+            schema, own = self.analysis.fit.design.schema, reading
             kept = {code for column in schema.columns for code in column.reading.not_missing}
             kept -= {"NA", *own.missing, *own.not_missing}
             own = replace(own, not_missing=(*own.not_missing, *sorted(kept)))
-            return replace(options, reading=own).open(new)[0]
+            return open_data(new, own)[0]
         design, x = self.analysis.fit.design, as_numbers(new, "X")
         names = design.formula.predictors
         x = x.reshape((-1, 1) if len(names) == 1 else (1, -1)) if x.ndim < 2 else x
@@ -203,6 +214,12 @@ class Regression(Report):
 
         rows = fitted_rows(self.analysis.with_rows(), check_extension(path))
         write_rows(rows, path, replace(self.analysis.source, paths=self.inputs))
+
+    def lost_in_rows(self, path: PathLike) -> list[Message]:
+        """Say what a fit of the file from `write_rows` would miss."""
+        from betahat.table.writing.losses import losses
+
+        return losses(path, self.analysis.with_rows().sample.table)
 
     def plot(
         self, kind: str = "residuals", *, lang: str | None = None

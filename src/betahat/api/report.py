@@ -2,32 +2,21 @@
 
 import json
 from abc import ABC, abstractmethod
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
 from betahat.files import PathLike, replacing
-from betahat.language import Voice, msg
-from betahat.language.catalogue import languages, locale_language
-from betahat.problems import UsageError
-
-MOST_DIGITS = 15
+from betahat.language import Voice
+from betahat.language.catalogue import locale_language
+from betahat.spec.options import Presentation
 
 
 def voice_for(lang: str | None = None, digits: int = 3) -> Voice:
     """Return the voice for `lang`, or for the locale's language if none is given."""
-    if lang not in (None, *languages()):
-        choices = ", ".join(languages())
-        raise UsageError(
-            msg("{option} must be one of {choices}.", option="--lang", choices=choices)
-        )
-    if not isinstance(digits, Integral) or digits not in range(MOST_DIGITS + 1):
-        raise UsageError(
-            msg("--digits must be a whole number from 0 to {limit}.", limit=MOST_DIGITS)
-        )
-    return Voice(lang or locale_language(), int(digits))
+    chosen = Presentation(lang=lang, digits=digits)
+    return Voice(chosen.lang or locale_language(), chosen.digits)
 
 
 class Report(ABC):

@@ -8,8 +8,7 @@ from typing import Any, NoReturn
 
 import polars as pl
 
-from betahat.analysis import Analysis, Questions
-from betahat.api.options import tidy
+from betahat.analysis import Analysis
 from betahat.api.regression import Regression, Results
 from betahat.api.report import Report
 from betahat.api.steps import Steps
@@ -18,33 +17,24 @@ from betahat.document.layout import Layout
 from betahat.document.reports.unfinished import unfinished_report
 from betahat.files import PathLike, check_target
 from betahat.language import msg
-from betahat.model.settings import Settings
 from betahat.problems import DataError, Finding, UsageError
+from betahat.spec.options import Questions
+from betahat.spec.toml import read_toml
 from betahat.teaching.sums.file import read_summary
 from betahat.teaching.sums.fit import fit_summary
-from betahat.teaching.typed import read_toml
 from betahat.teaching.unfinished import Unfinished, without_errors
 from betahat.teaching.working import work_out
 
-_ASKED = ("test", "at", "steps", "fractions", "check")
 
-
-def from_sums(
-    sums: PathLike | Mapping[str, Any], **options: Any
+def solved(
+    sums: PathLike | Mapping[str, Any], level: float, questions: Questions
 ) -> "Regression | UnfinishedRegression":
-    """Fit from n and sums of products, or from means, standard deviations and correlations.
-
-    `sums` is a TOML file, or a dict of the same entries. The options are `level`, `at`, `test`,
-    `steps`, `fractions` and `check`.
-    """
-    chosen = tidy(options, ("level", *_ASKED))
-    level = Settings(level=chosen.pop("level", Settings.level)).level
     if not isinstance(sums, Mapping | str | os.PathLike):
         raise UsageError(msg("The sums must be the name of a TOML file, or a dict of its entries."))
     inputs = () if isinstance(sums, Mapping) else (Path(sums).expanduser(),)
     summary = read_summary(sums if isinstance(sums, Mapping) else read_toml(Path(sums)))
     fit, remarks = fit_summary(summary, level)
-    regression = _FromSums(Analysis(fit, None, Questions(**chosen), None, remarks), inputs)
+    regression = _FromSums(Analysis(fit, None, questions, None, remarks), inputs)
     return regression if summary.complete else UnfinishedRegression(regression)
 
 

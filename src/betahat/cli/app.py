@@ -4,14 +4,19 @@ from typing import Any
 
 import click
 
-from betahat.cli import options as shared
+from betahat.cli.options import declared
 from betahat.cli.output import Output, emit, tell
 from betahat.cli.running import runs
 from betahat.language import msg
-from betahat.language.catalogue import languages
+from betahat.spec.options import ReadOptions, parsed
+from betahat.spec.spec import accepted
 
 
-@click.command("app", short_help="Do the whole analysis in a web page, on this computer.")
+@click.command(
+    "app",
+    params=declared("lang", *ReadOptions.declared()),
+    short_help="Do the whole analysis in a web page, on this computer.",
+)
 @click.argument("data", required=False)
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="By default, a free one.")
 @click.option("--no-browser", is_flag=True, help="Print the address without opening it.")
@@ -19,8 +24,6 @@ from betahat.language.catalogue import languages
     "--max-upload", type=click.IntRange(1), default=1000, metavar="MB",
     help="The largest file that the page takes; 1000 by default.",
 )  # fmt: skip
-@click.option("--lang", type=click.Choice(languages()), help="By default, the locale's.")
-@shared.reading
 @runs
 def command(
     output: Output,
@@ -42,7 +45,7 @@ def command(
 
     serve(
         data,
-        reading,
+        accepted(parsed(reading), reading),
         port=port,
         browser=not no_browser,
         megabytes=max_upload,

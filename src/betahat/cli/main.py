@@ -1,24 +1,22 @@
 """The `betahat` command."""
 
-from importlib import import_module
-
 import click
 
-from betahat.language import Voice, msg
-from betahat.language.catalogue import languages, locale_language
+from betahat.cli import app, commands
+from betahat.cli.running import voice_of
+from betahat.language import msg
+from betahat.spec.spec import COMMANDS
 from betahat.version import __version__
-
-_COMMANDS = ("fit", "predict", "compare", "select", "solve", "peek", "spss", "app")
 
 
 class _Commands(click.Group):
-    """A group that loads each command on demand, as `command` in the module of its name."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
+        return [*COMMANDS, "run", "app"]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"betahat.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+        if cmd_name in COMMANDS:
+            return commands.command(cmd_name)
+        return {"run": commands.run, "app": app.command}.get(cmd_name)
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -35,13 +33,11 @@ def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
     for option in given:
         single = isinstance(option, click.Option) and not (option.multiple or option.is_flag)
         if single and given.count(option) > 1:
-            language = str(values.get("lang")).lower()
-            voice = Voice(language if language in languages() else locale_language())
             sentence = msg(
                 "{option} takes one value, but was given more than once. Keep only one of them.",
                 option=option.opts[-1],
             )
-            raise click.UsageError(voice.say(sentence), context)
+            raise click.UsageError(voice_of(values.get("lang")).say(sentence), context)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -4,11 +4,11 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -19,7 +19,6 @@ from betahat.problems import UsageError
 
 if TYPE_CHECKING:
     from betahat.api.report import Report
-    from betahat.table.base import Table
 
 _WIDEST = 120
 
@@ -33,37 +32,45 @@ class Output:
 
     voice: Voice
     format: str | None
-    style: str | None
     files: Sequence[str]
-    command: str
+    presentation: Mapping[str, Any]  # these two hold only the options that were given
+    products: Mapping[str, Any]
+    command: str = ""
 
-    def check(self, inputs: Iterable[Path], *others: str | None, kinds: Sequence[str] = ()) -> None:
-        """Refuse before any work what could not be written after it. `others` are further files."""
-        from betahat.render.output import unknown_kind
+    @property
+    def style(self) -> str:
+        return str(self.presentation.get("style", "modern"))
 
-        inputs, known = tuple(inputs), list(dict.fromkeys([*REPORT_EXTENSIONS, ".json", *kinds]))
-        seen = set()
-        for name in filter(None, (*self.files, *others)):
+    def check(self, inputs: Iterable[Path]) -> None:
+        """Refuse a file that is an input, is named twice, or has no folder."""
+        inputs, seen = tuple(inputs), set()
+        for name in filter(None, (*self.files, *map(self.products.get, ("save", "rows")))):
             target = check_target(name, inputs)
             if target in seen:
                 raise named_twice(name)
             seen.add(target)
+
+    def check_formats(self, more: Sequence[str]) -> None:
+        from betahat.render.output import unknown_kind
+
+        known = list(dict.fromkeys([*REPORT_EXTENSIONS, ".json", *more]))
         for name in self.files:
             if Path(name).suffix.lower() not in known:
                 raise UsageError(unknown_kind(name, known))
 
-    def show(self, report: "Report", *others: Saving, plot: bool = False) -> None:
+    def show(self, report: "Report", *others: Saving) -> None:
         """Write each -o file and the `others`, and then print, so that `| head` costs no file."""
-        printed = self.as_text(report, plot=plot)
-        self.save(*((name, partial(self.write, report)) for name in self.files), *others)
+        printed = self.as_text(report)
+        self.save(*self.reports(report), *others)
         emit(printed)
+
+    def reports(self, report: "Report") -> list[Saving]:
+        return [(name, partial(self.write, report)) for name in self.files]
 
     def write(self, report: "Report", name: str) -> None:
         from betahat.document.layout import Layout
 
-        report.write(
-            name, Layout(self.style or "modern", full=True, command=self.command), self.voice
-        )
+        report.write(name, Layout(self.style, full=True, command=self.command), self.voice)
 
     def save(self, *outputs: Saving) -> None:
         """Write all the outputs that have a name, or none if one of them fails."""
@@ -74,41 +81,15 @@ class Output:
         for name, _ in named:
             tell(self.voice.say(msg("Wrote {path}", path=name)))
 
-    def tell_lost_weight(self, name: str | None, weight: str | None) -> None:
-        """Say so if a file of rows cannot record the WEIGHT BY of its source."""
-        if name and weight and Path(name).suffix.lower() != ".sav":
-            sentence = msg(
-                "{path} cannot record WEIGHT BY {name}, so a fit of it counts each row once. "
-                "Write a .sav to keep the weight.",
-                path=name,
-                name=weight,
-            )
-            tell(self.voice.say(sentence))
-
-    def tell_losses(self, name: str | None, table: "Table") -> None:
-        """Say what a refit of the written rows would miss: the weight, and value labels."""
-        from betahat.table.reader import Reader
-
-        self.tell_lost_weight(name, table.source.frequency)
-        declared = table.declared.values() if isinstance(table, Reader) else ()
-        labelled = any(column.categorical and column.value_labels for column in declared)
-        if name and labelled and Path(name).suffix.lower() != ".sav":
-            sentence = msg(
-                "{path} has codes without their labels, so a fit of it takes them as numbers. "
-                "Write C(x) for a factor, or write a .sav to keep the labels.",
-                path=name,
-            )
-            tell(self.voice.say(sentence))
-
-    def as_text(self, report: "Report", *, plot: bool = False) -> str:
+    def as_text(self, report: "Report") -> str:
         if self.format == "json":
             return report.to_json()
         from betahat.document.layout import Layout
         from betahat.render.output import as_string
 
-        terminal = sys.stdout.isatty()
+        terminal, plot = sys.stdout.isatty(), "plot" in self.products
         return as_string(
-            report.document(Layout(self.style or "modern", terminal_plot=plot)),
+            report.document(Layout(self.style, terminal_plot=plot)),
             self.format or "text",
             self.voice,
             width=_width() if terminal else 80,

@@ -2,58 +2,59 @@
 
 import gc
 import os
-import re
-import shlex
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import click
-
+from betahat.cli.options import PRODUCTS
 from betahat.cli.output import Output, tell
 from betahat.cli.progress import progress_bar
 from betahat.language import Voice, msg
-from betahat.language.catalogue import locale_language
+from betahat.language.catalogue import languages, locale_language
+from betahat.language.spelling import as_flag, as_keyword
 from betahat.problems import BetahatError, UsageError
+from betahat.spec.options import Presentation, parsed
+from betahat.spec.spec import accepted
 
 _INTERRUPTED = 130
 # glibc's M_ARENA_MAX, M_MMAP_THRESHOLD and M_TRIM_THRESHOLD
 _ONE_HEAP = {-8: 1, -3: 32 << 20, -1: 64 << 20}
-_NOT_REPRODUCED = ("files", "format", "save", "rows", "plots", "plot_format")
 
 
 def runs(body: Callable[..., None]) -> Callable[..., None]:
     """Call `body` with an `Output`, followed by the options that are not about presentation."""
 
-    @wraps(body)
     def run(**options: Any) -> None:
         _replace_closed_streams()
-        command = _command_line(click.get_current_context())
-        voice = Voice(options.pop("lang", None) or locale_language(), options.pop("digits", 3))
-        shown = {name: options.pop(name, None) for name in ("format", "style", "files")}
-        output = Output(voice, shown["format"], shown["style"], shown["files"] or (), command)
+        shown = {name: options.pop(name, None) for name in Presentation.declared()}
+        products = {name: value for name in PRODUCTS if (value := options.pop(name, None))}
+        format, files = options.pop("format", None), options.pop("files", ())
+        voice = voice_of(shown["lang"])
         try:
+            presentation = accepted(parsed(shown), shown)
+            voice = replace(voice, digits=presentation.get("digits", voice.digits))
             with _ends_cleanly(), progress_bar(voice):
                 _load_library()
-                body(output, **options)
+                body(Output(voice, format, files, presentation, products), **options)
         except BetahatError as error:
-            tell(voice.say(msg("Error: {reason}", reason=error.say(voice))))
+            reason = error.say(replace(voice, spelling=getattr(error, "spelling", as_flag)))
+            tell(voice.say(msg("Error: {reason}", reason=reason)))
             sys.exit(2 if isinstance(error, UsageError) else 1)
         except BrokenPipeError:
             raise  # the reader has seen enough, and click ends quietly
         except OSError as error:
-            reason = msg(
+            failure = msg(
                 "Reading or writing failed: {reason}. Check that the disk and the temporary folder "
                 "have room and may be used.",
                 reason=error.strerror or str(error),
             )
-            tell(voice.say(msg("Error: {reason}", reason=reason)))
+            tell(voice.say(msg("Error: {reason}", reason=failure)))
             sys.exit(1)
         except MemoryError:
             tell(
@@ -66,7 +67,23 @@ def runs(body: Callable[..., None]) -> Callable[..., None]:
             tell(voice.say(msg("Stopped.")))
             sys.exit(_INTERRUPTED)
 
+    run.__doc__ = body.__doc__
     return run
+
+
+def voice_of(lang: object) -> Voice:
+    """Return the voice of the language that was typed, or of the locale if it is none."""
+    return Voice(str(lang).lower() if str(lang).lower() in languages() else locale_language())
+
+
+@contextmanager
+def spelt_as_keywords() -> Iterator[None]:
+    """Have a refusal name the options as an analysis file does."""
+    try:
+        yield
+    except BetahatError as error:
+        vars(error)["spelling"] = as_keyword
+        raise
 
 
 def _replace_closed_streams() -> None:
@@ -80,7 +97,7 @@ def _load_library() -> None:
     if "betahat.analysis" not in sys.modules:
         _share_freed_memory()
         gc.disable()
-        import_module("betahat.api.entry_points")
+        import_module("betahat.running")
         gc.freeze()
         gc.enable()
 
@@ -110,25 +127,3 @@ def _ends_cleanly() -> Iterator[None]:
     finally:
         for ending in fatal:
             signal.signal(ending, signal.SIG_DFL)
-
-
-def _command_line(context: click.Context) -> str:
-    """Return the command that gives the same figures again, without any password in it."""
-    words = ["betahat", context.command.name or ""]
-    for parameter in context.command.params:
-        name = parameter.name or ""
-        typed = context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
-        if not typed or name in _NOT_REPRODUCED:
-            continue
-        value = context.params[name]
-        if isinstance(value, dict):
-            value = tuple(f"{key}={item}" for key, items in value.items() for item in items)
-        for item in value if isinstance(value, tuple) else (value,):
-            flag = [] if isinstance(parameter, click.Argument) else [parameter.opts[-1]]
-            words += flag if item is True else [*flag, _without_secrets(str(item))]
-    return shlex.join(words)
-
-
-def _without_secrets(word: str) -> str:
-    """Cut an address that may hold a password to its scheme, as the password may be anywhere."""
-    return re.sub(r"(?s)^(\w[\w+]*://).*[@?].*", r"\1…", word)

@@ -1,7 +1,7 @@
 """The design: everything needed to turn rows into the model's columns, and no rows."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import product
@@ -11,15 +11,15 @@ import numpy as np
 from betahat.arrays import Floats, Ints
 from betahat.design.evaluate import Evaluator
 from betahat.design.factors import Factor
-from betahat.design.polynomials import Recurrence
-from betahat.design.schema import Schema
 from betahat.design.terms import CodedTerm, code_terms, coefficient_names
 from betahat.engine.block import ColumnTargets, ModelRows
 from betahat.engine.decimals import Decimals
 from betahat.engine.paired import Paired
 from betahat.formula.nodes import Node
+from betahat.formula.polynomials import Recurrence
 from betahat.formula.terms import Formula
 from betahat.lazy import cached_property
+from betahat.prepare.schema import Schema
 from betahat.table.base import Batch, Column
 from betahat.table.formats.matrix import MatrixColumns
 
@@ -77,6 +77,12 @@ class Design:
     def term_of(self, coefficient: int) -> CodedTerm | None:
         """Return the term that a coefficient belongs to, or None for the intercept."""
         return next((term for term in self.terms if coefficient in term.coefficients), None)
+
+    def columns_of(self, coefficients: Iterable[int]) -> list[str]:
+        """Return the data columns behind these coefficients."""
+        wanted = set(coefficients)
+        terms = (term for term in self.terms if not wanted.isdisjoint(term.coefficients))
+        return [name for term in terms for name in term.columns]
 
     def describe(self, variable: Node) -> str:
         """Return a variable's label in the data if it has one, or else its name."""

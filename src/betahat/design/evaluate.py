@@ -1,51 +1,34 @@
 """The values of a numeric expression for a batch of rows."""
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
-from betahat.arrays import Floats
-from betahat.design.polynomials import Recurrence
 from betahat.engine.decimals import Decimals
 from betahat.engine.paired import Paired
-from betahat.formula.functions import LOGARITHMS, whole_number
-from betahat.formula.nodes import Node
-from betahat.language import Message, msg
+from betahat.formula.functions import function_of
+from betahat.formula.nodes import Node, whole_number
+from betahat.language import msg
 from betahat.problems import DataError
-from betahat.table.base import Batch, Labels
+from betahat.table.base import Batch, numbers
 
 _MOST_EXACT_POWER = 64
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-_ELEMENTARY: dict[str, Callable[[Floats], Floats]] = {
-    "log": np.log,
-    "log2": np.log2,
-    "log10": np.log10,
-    "log1p": np.log1p,
-    "exp": np.exp,
-    "sqrt": np.sqrt,
-}
-
-
-def numbers(batch: Batch, name: str) -> Floats:
-    values = batch.columns[name]
-    assert not isinstance(values, Labels)
-    return values
 
 
 class Evaluator:
     """Evaluates expressions: arithmetic in two parts, and functions such as log in float64."""
 
     def __init__(
-        self, batch: Batch, learned: Mapping[str, Recurrence], decimals: Mapping[str, Decimals]
+        self, batch: Batch, learned: Mapping[str, object], decimals: Mapping[str, Decimals]
     ) -> None:
         self.batch, self.learned, self.decimals = batch, learned, decimals
         self._known: dict[Node, Paired] = {}
 
     def columns(self, variable: Node) -> list[Paired]:
-        if variable.kind == "call" and variable.value == "poly":
-            x = self.value(variable.parts[0]).high
-            return [Paired(column) for column in self.learned[variable.text].polynomials(x)]
+        if function_of(variable).is_basis:
+            return self._call(variable, self.value(variable.parts[0]))
         return [self.value(variable)]
 
     def value(self, node: Node) -> Paired:
@@ -73,23 +56,14 @@ class Evaluator:
                     return parts[0] ** exponent
                 return Paired(parts[0].high ** parts[1].high)
             case "call":
-                return self._call(node, parts[0])
+                return self._call(node, parts[0])[0]
         result = parts[0]
         for sign, part in zip(node.value, parts[1:], strict=True):
             result = _OPERATORS[sign](result, part)
         return result
 
-    def _call(self, node: Node, x: Paired) -> Paired:
-        match node.value:
-            case "I":
-                return x
-            case "abs":
-                return x * Paired(np.sign(x.high))
-            case "center":
-                return self.learned[node.text].centred(x)
-            case "scale":
-                return self.learned[node.text].scaled(x)
-        return Paired(_ELEMENTARY[node.value](x.high))
+    def _call(self, node: Node, x: Paired) -> list[Paired]:
+        return function_of(node).values(x, self.learned.get(node.text))
 
     def check(self, label: str, values: Paired, node: Node | None = None) -> None:
         """Refuse a result that is not a number: leaving its row out would be a silent choice."""
@@ -98,34 +72,23 @@ class Evaluator:
             return
         first = int(np.argmax(bad))
         row = int(self.batch.rows[first])
-        if node is None or node.kind != "call" or node.value not in (*LOGARITHMS, "sqrt"):
-            raise DataError(
-                msg(
-                    "{term} is infinite or undefined in row {row}. Correct that row, or change the "
-                    "term or its units.",
+        if node is not None and node.kind == "call":
+            inner = node.parts[0]
+            value = float(self.value(inner).high[first])
+            if remedy := function_of(node).remedy(inner, value):
+                cause = msg(
+                    "{term} cannot be taken in {row:row}, where {column} is {value:data}.",
                     term=label,
                     row=row,
+                    column=inner.label,
+                    value=value,
                 )
-            )
-        inner = node.parts[0]
-        value = float(self.value(inner).high[first])
+                raise DataError(cause, remedy)
         raise DataError(
             msg(
-                "{term} cannot be taken in row {row}, where {column} is {value:data}.",
+                "{term} is infinite or undefined in {row:row}. Correct that row, or change the "
+                "term or its units.",
                 term=label,
                 row=row,
-                column=inner.label,
-                value=value,
-            ),
-            _remedy(node, value),
+            )
         )
-
-
-def _remedy(node: Node, value: float) -> Message:
-    if value == 0:
-        return msg(
-            "A logarithm needs positive values. Use log1p({column}) to allow zeros, or remove "
-            "such rows yourself.",
-            column=node.parts[0].text,
-        )
-    return msg("Correct or remove such rows, or leave the variable untransformed.")

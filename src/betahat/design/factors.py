@@ -62,7 +62,7 @@ class Factor:
             row = int(np.argmin(codes))
             raise DataError(
                 msg(
-                    "{column} is {level} in row {row}, a level that the fitted data did not have, "
+                    "{column} is {level} in {row:row}, a level that the fitted data did not have, "
                     "so the model has no coefficient for it. The known levels are {levels}. "
                     "Correct the row, or refit on data that include it.",
                     column=self.column,

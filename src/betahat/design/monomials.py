@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from betahat.design.design import Design
 from betahat.design.terms import TermVariable
-from betahat.formula.functions import whole_number
-from betahat.formula.nodes import Node
+from betahat.formula.nodes import Node, whole_number
 
 
 class Atom(NamedTuple):

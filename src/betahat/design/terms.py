@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, product
 
 from betahat.design.factors import Factor
-from betahat.formula.functions import degree_of
+from betahat.formula.functions import function_of
 from betahat.formula.nodes import Node
 from betahat.formula.terms import MOST_COLUMNS, Formula, too_wide
 from betahat.lazy import cached_property
@@ -28,8 +28,7 @@ class TermVariable:
     def width(self) -> int:
         if self.factor is not None:
             return len(self.factor.levels) - (not self.every_level)
-        is_poly = self.variable.kind == "call" and self.variable.value == "poly"
-        return degree_of(self.variable) if is_poly else 1
+        return function_of(self.variable).width(self.variable)
 
     def names(self, label: str) -> list[str]:
         if self.factor is not None:
@@ -49,6 +48,11 @@ class CodedTerm:
     @property
     def name(self) -> str:
         return ":".join(variable.label for variable in self.variables)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The data columns that the term reads."""
+        return tuple(dict.fromkeys(name for node in self.variables for name in node.columns))
 
     @cached_property
     def coefficients(self) -> range:

@@ -6,11 +6,11 @@ from betahat.arrays import Floats
 from betahat.design.design import Design
 from betahat.design.monomials import Atom, monomials
 from betahat.engine.solution import Solution
+from betahat.formula.functions import function_of
 from betahat.formula.nodes import Node
 
 DOUBLE, SINGLE = 1e-14, 1e-7
 _LARGEST_WHOLE_SINGLE = 2**24
-_LINEAR = ("I", "center", "scale")
 
 
 def tolerances(design: Design) -> Floats:
@@ -53,7 +53,7 @@ def _of_product(variables: list[Node], design: Design) -> float:
     if all(_keeps_exact(node, design) for node in nodes):
         return 0.0
     # Powers and products of float32 columns are formed exactly, so they add no such error.
-    plain = [node for node in nodes if node.kind != "call" or node.value not in _LINEAR]
+    plain = [node for node in nodes if not function_of(node).is_linear]
     single = len(plain) == 1 and design.schema[plain[0].value].single_precision
     return SINGLE if single else DOUBLE
 
@@ -67,7 +67,7 @@ def _keeps_exact(node: Node, design: Design) -> bool:
             whole = decimals.places == 0 and decimals.largest <= _LARGEST_WHOLE_SINGLE
             return whole or not design.schema[node.value].single_precision
         case "call":
-            return node.value in _LINEAR
+            return function_of(node).is_linear
         case "power":
             return node.parts[1].kind == "number" and float(node.parts[1].value).is_integer()
     return True

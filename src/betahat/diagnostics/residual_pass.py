@@ -6,6 +6,7 @@ import numpy as np
 
 from betahat.arrays import Floats, Ints
 from betahat.diagnostics.checks.heteroscedasticity import SizeSums, SquareSums
+from betahat.diagnostics.checks.listed import FROM_RESIDUALS, Evidence
 from betahat.diagnostics.checks.normality import ResidualShape
 from betahat.diagnostics.checks.serial_correlation import SerialSums
 from betahat.diagnostics.residuals.augmented_fit import AugmentedFit, CurvatureSums
@@ -14,8 +15,8 @@ from betahat.diagnostics.residuals.probes import Probes, curvature_of
 from betahat.model.fit import Fit
 from betahat.model.influence import Influence
 from betahat.passes.residuals import Residuals, over_residuals
-from betahat.passes.runner import merge_present
 from betahat.passes.sample import Sample
+from betahat.table.runner import merge_present
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,7 @@ class ResidualSums:
     extremes: Extremes
     press_shares: float
     lowest: Floats  # of each probe that may have a logarithm; the last is of the response
+    standalone: tuple[Evidence, ...]
 
     def merge(self, later: "ResidualSums") -> "ResidualSums":
         return ResidualSums(
@@ -63,6 +65,7 @@ class ResidualSums:
             self.extremes.merge(later.extremes),
             self.press_shares + later.press_shares,
             np.minimum(self.lowest, later.lowest),
+            tuple(a.merge(b) for a, b in zip(self.standalone, later.standalone, strict=True)),
         )
 
 
@@ -79,6 +82,7 @@ def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Residu
             Extremes.of(influence),
             influence.press_share,
             lowest,
+            tuple(check(fit, piece) for check in FROM_RESIDUALS),
         )
 
     return over_residuals(sample, fit.solution, work, ResidualSums.merge)

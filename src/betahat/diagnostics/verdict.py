@@ -23,7 +23,6 @@ from betahat.diagnostics.residual_pass import Pattern, ResidualSums, gather_adju
 from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.few_rows import FewRows, few_rows
 from betahat.diagnostics.residuals.probes import Probes, curvature_of
-from betahat.diagnostics.row_names import row_names
 from betahat.lazy import cached_property
 from betahat.model.distributions import t_p_value
 from betahat.model.fit import Fit
@@ -206,7 +205,7 @@ class Judge:
         )
         inflation *= (1 + self._correlation) / (1 - self._correlation)
         covariance = self.fit.covariance
-        if covariance.kind == "cluster" and covariance.middle is not None:
+        if covariance.clusters and covariance.middle is not None:
             inflation = max(inflation, covariance.middle.diagonal().max(initial=1))
         return [curve for curve in self._curves if inflation == 1 or curve.survives(inflation)]
 
@@ -241,9 +240,7 @@ class Judge:
         rows, stretch = self._rows, self._stretch()
         if stretch > 1:
             rows = unusual_rows.beside_long_tails(fit, rows, stretch)
-        names = row_names(
-            self.fitted, [*(row.row for row in rows), *unusual_rows.exact_rows(extremes)]
-        )
+        names = self.fitted.frame.row_names(row.row for row in rows)
         yield from curvature.curve_findings(fit, self._real_curves(), positive=positive)
         yield from unusual_rows.influence_findings(fit, rows, names)
         yield from unusual_rows.outlier_findings(fit, rows, extremes.outliers, names)
@@ -260,4 +257,5 @@ class Judge:
             yield from normality.shape_findings(
                 fit, self._shape, explained=explained, positive=positive
             )
-        yield from unusual_rows.leverage_findings(fit, extremes, names)
+        for evidence in self.evidence.standalone:
+            yield from evidence.findings(self.fitted)

@@ -77,8 +77,7 @@ def coefficient_grid(fit: Fit) -> Grid:
     ]
     if references := reference_levels([fit]):
         notes.insert(0, msg("Reference levels: {levels}.", levels=references))
-    if fit.covariance.robust:
-        notes.insert(0, fit.covariance.description)
+    notes[:0] = fit.covariance.notes
     return Grid(
         msg("Coefficients"),
         [msg("Term"), *estimate_header(), msg("Beta"), msg("VIF")],

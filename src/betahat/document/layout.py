@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass
 
-from betahat.language import msg
-from betahat.problems import UsageError
-
-STYLES = ("modern", "spss", "apa")
+from betahat.spec.options import Presentation
 
 
 @dataclass(frozen=True)
@@ -17,14 +14,7 @@ class Layout:
     command: str | None = None  # that reproduces the report
 
     def __post_init__(self) -> None:
-        if self.style not in STYLES:
-            raise UsageError(
-                msg(
-                    "{option} must be one of {choices}.",
-                    option="--style",
-                    choices=", ".join(STYLES),
-                )
-            )
+        object.__setattr__(self, "style", Presentation(style=self.style).style or "modern")
 
     @property
     def illustrated(self) -> bool:

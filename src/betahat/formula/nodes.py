@@ -94,6 +94,12 @@ class Node:
         return self.value
 
 
+def whole_number(node: Node) -> int | None:
+    return (
+        int(float(node.value)) if node.kind == "number" and float(node.value).is_integer() else None
+    )
+
+
 def quote(name: str) -> str:
     """Put a column's name in backticks if a formula needs them."""
     return name if re.fullmatch(BARE_NAME, name) else "`" + name.replace("`", "``") + "`"

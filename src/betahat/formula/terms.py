@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from betahat.formula.functions import check_numeric, check_variable, whole_number
-from betahat.formula.nodes import Node
+from betahat.formula.checking import check_numeric, check_variable
+from betahat.formula.functions import function_of
+from betahat.formula.nodes import Node, whole_number
 from betahat.formula.parse import parse_formula
 from betahat.language import Message, msg
 from betahat.lazy import cached_property
@@ -45,6 +46,12 @@ class Formula:
     def predictors(self) -> tuple[str, ...]:
         """The data columns that the terms read."""
         return tuple(dict.fromkeys(name for node in self.variables for name in node.columns))
+
+    @cached_property
+    def learning_calls(self) -> tuple[Node, ...]:
+        """The calls that learn from the rows as a whole, the inner ones first."""
+        nodes = (node for whole in (self.response, *self.variables) for node in whole.walk())
+        return tuple(dict.fromkeys(node for node in nodes if function_of(node).learns))
 
     def with_terms(self, terms: Iterable[Term]) -> "Formula":
         return replace(self, terms=tuple(sorted(dict.fromkeys(terms), key=len)), typed=None)

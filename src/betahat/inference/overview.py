@@ -1,6 +1,7 @@
 """The findings of many models, short enough to read."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from betahat.language import Message, msg, msg_n
@@ -33,7 +34,7 @@ def _of_one_kind(
     for finding, names in spelt_out:
         before = [] if len(names) == total else [_naming(names, subject)]
         after = [msg("The like holds for {names}.", names=others)] if others else []
-        yield Finding(finding.code, finding.severity, (*before, *finding.sentences, *after))
+        yield replace(finding, sentences=(*before, *finding.sentences, *after), remedies=())
 
 
 def _naming(names: list[str], subject: str) -> Message:

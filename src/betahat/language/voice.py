@@ -1,14 +1,16 @@
 """Sentences that wait for a language, and the voice that says them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from string import Formatter
 from typing import Any
 
 from betahat.language import catalogue
 from betahat.language.numbers import Number, write
+from betahat.language.spelling import MENTION, as_flag
 
 LONGEST_LIST = 12
+GIVEN_POINT = 0  # the row number of values that were typed, and so are no row of any file
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,18 @@ def msg_in(context: str, template: str, /, **values: Any) -> Message:
     return Message(template, values, context=context)
 
 
+def option_name(name: str) -> Message:
+    """Name an option, such as "header_row", so that each voice spells it in its own way."""
+    return Message(as_flag(name, None))
+
+
 @dataclass(frozen=True)
 class Voice:
-    """A language and a number of digits, in which messages and numbers are written."""
+    """A language, a number of digits and a spelling of options, in which messages are written."""
 
     lang: str = "en"
     digits: int = 3
+    spelling: Callable[[str, str | None], Text] = as_flag
 
     @property
     def decimal_mark(self) -> str:
@@ -59,9 +67,17 @@ class Voice:
             return text
         if isinstance(text, Number):
             return write(text, self.digits).replace(".", self.decimal_mark)
+        first, *rest = MENTION.split(self._translate(text))
+        said = self._filled(first, text)
+        for flag, value, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+            option = self.spelling(flag.replace("-", "_"), value and self._filled(value, text))
+            said += self.say(option) + self._filled(after, text)
+        return said
+
+    def _filled(self, template: str, message: Message) -> str:
         return "".join(
-            literal + ("" if name is None else self._value(text.values[name], style or ""))
-            for literal, name, style, _ in Formatter().parse(self._translate(text))
+            literal + ("" if name is None else self._value(message.values[name], style or ""))
+            for literal, name, style, _ in Formatter().parse(template)
         )
 
     def _translate(self, message: Message) -> str:
@@ -75,6 +91,9 @@ class Voice:
         return translations.gettext(message.template)
 
     def _value(self, value: Any, style: str) -> str:
+        if style == "row":
+            point = value == GIVEN_POINT
+            return self.say(msg("the given point") if point else msg("row {row}", row=value))
         if isinstance(value, Text):
             return self.say(value)
         if isinstance(value, Sequence):

@@ -9,22 +9,20 @@ import numpy as np
 from betahat.arrays import Ints
 from betahat.design.design import Design
 from betahat.design.factors import Factor, Level
-from betahat.design.schema import Schema, Tally
 from betahat.design.terms import TermVariable
 from betahat.engine.decimals import Decimals
 from betahat.engine.precise import LEAST_EXACT_SLICES, precise_sums
 from betahat.engine.sums import MOST_SLICES
-from betahat.formula.functions import LEARNED
 from betahat.formula.nodes import Node
 from betahat.formula.terms import Formula
 from betahat.language import msg
 from betahat.model.fit import Fit
 from betahat.passes.learning import Levels, find_levels, with_decimals
-from betahat.passes.runner import Threads
 from betahat.passes.sample import Sample
 from betahat.passes.summing import SMALL_CELLS, CountedSums, finished, with_rank_settled
+from betahat.prepare.frame import ModelFrame
+from betahat.prepare.schema import Schema, Tally
 from betahat.problems import DataError, FormulaError
-from betahat.table.base import Table
 from betahat.table.values.conventions import rescaling
 from betahat.table.values.spelling import speller
 
@@ -37,17 +35,17 @@ class RunningSums:
     summed: CountedSums
 
     @staticmethod
-    def of(table: Table, formula: Formula, schema: Schema) -> "RunningSums":
+    def of(frame: ModelFrame, formula: Formula, schema: Schema) -> "RunningSums":
         _refuse_learned(formula)
         variables = [node for node in formula.variables if schema.is_factor(node)]
-        runner, seen = Threads(), Levels({}, Tally()).seen
+        table, seen = frame.table, Levels({}, Tally()).seen
         if variables:
-            found, schema = find_levels(table, schema, [node.label for node in variables], runner)
+            found, schema = find_levels(frame, schema, [node.label for node in variables])
             seen = found.seen
         factors = {
             node: Factor.of(schema[node.label], seen[node.label], None) for node in variables
         }
-        design = with_decimals(Sample(table, Design(formula, schema, factors, every_level=True)))
+        design = with_decimals(Sample(frame, Design(formula, schema, factors, every_level=True)))
         # In a short instalment, 15 digits can pass for a decimal by chance; 12 hardly can.
         decimals = {
             n: d if d.exact else Decimals(d.largest, None) for n, d in design.decimals.items()
@@ -55,7 +53,7 @@ class RunningSums:
         design = replace(design, decimals=decimals)
         small = table.height is not None and table.height * design.width <= SMALL_CELLS
         summer = partial(precise_sums, slices=MOST_SLICES if small else LEAST_EXACT_SLICES)
-        summed = runner.reduce(
+        summed = frame.runner.reduce(
             table,
             schema.columns,
             partial(CountedSums.of, design=design, summer=summer),
@@ -142,13 +140,11 @@ def _keys(design: Design) -> list[tuple[tuple[Node, ...], tuple[Level, ...]]]:
 
 
 def _refuse_learned(formula: Formula) -> None:
-    for variable in (formula.response, *formula.variables):
-        for node in variable.walk():
-            if node.kind == "call" and node.value in LEARNED:
-                raise FormulaError(
-                    msg(
-                        "{name}() needs all the rows at once, which an accumulator never has. "
-                        "Write out the centre or the powers, as in I(x - 40) or x + x^2.",
-                        name=node.value,
-                    )
-                ).at(formula.text, node.position)
+    for call in formula.learning_calls:
+        raise FormulaError(
+            msg(
+                "{name}() needs all the rows at once, which an accumulator never has. "
+                "Write out the centre or the powers, as in I(x - 40) or x + x^2.",
+                name=call.value,
+            )
+        ).at(formula.text, call.position)

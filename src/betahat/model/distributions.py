@@ -1,6 +1,6 @@
 """Tail areas and critical values."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import special
@@ -17,10 +17,12 @@ class FTest(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        return float(special.fdtrc(self.df_num, self.df_den, self.f))
+        """The upper tail area. The test of many fits has an array for `f`, and gives one here."""
+        area = special.fdtrc(self.df_num, self.df_den, self.f)
+        return cast(float, area) if np.ndim(area) else float(area)
 
 
-def t_p_value(t: Floats, df: float) -> Floats:
+def t_p_value(t: Floats, df: Floats | float) -> Floats:
     """Return the two-sided p-value of each t."""
     return np.asarray(2 * special.stdtr(df, -np.abs(t)))
 

@@ -19,7 +19,7 @@ class Estimates:
 
     estimate: Floats
     std_error: Floats
-    df: float
+    df: Any  # one number, or an array that gives each estimate its own
     level: float
     testable: bool = True  # not so in a perfect fit, whose errors are rounding noise
 
@@ -34,8 +34,11 @@ class Estimates:
         return distributions.t_p_value(self.t, self.df)
 
     @cached_property
-    def t_critical(self) -> float:
-        return distributions.t_critical(self.level, self.df)
+    def t_critical(self) -> Any:
+        if not np.ndim(self.df):
+            return distributions.t_critical(self.level, self.df)
+        distinct, places = np.unique(self.df, return_inverse=True)
+        return np.array([distributions.t_critical(self.level, df) for df in distinct])[places]
 
     @cached_property
     def ci_low(self) -> Floats:

@@ -9,15 +9,15 @@ import numpy as np
 from betahat.engine.accuracy import estimate_errors
 from betahat.language import Message, msg, msg_n
 from betahat.model.fit import Fit
+from betahat.prepare.schema import Tally
 from betahat.problems import Finding, Remedy, note, warning
 
 _MANY_DROPPED = 0.2
-_FEW_CLUSTERS = 30
 _ALIASES_EXPLAINED = 6
 
 
 def fit_findings(fit: Fit) -> tuple[Finding, ...]:
-    checks = (_aliased, _perfect, _dropped, _frequencies, _intercept, _robust, _digits)
+    checks = (_aliased, _perfect, _dropped, _frequencies, _intercept, _errors, _digits)
     return tuple(finding for check in checks for finding in check(fit))
 
 
@@ -43,25 +43,28 @@ def _dropped(fit: Fit) -> Iterator[Finding]:
         sentences.append(
             msg("If those rows differ from the rest, the results describe only the complete ones.")
         )
+    sentences += left_out(tally)
+    if sentences:
+        yield (warning if many else note)(
+            "rows_dropped", *sentences, columns=tally.missing, rows=tally.excluded
+        )
+
+
+def left_out(tally: Tally) -> Iterator[Message]:
+    """Say which complete rows were not used."""
     if tally.weightless:
-        sentences.append(
-            msg_n(
-                "{count:count} row has no weight, and is not counted.",
-                "{count:count} rows have no weight, and are not counted.",
-                tally.weightless,
-            )
+        yield msg_n(
+            "{count:count} row was dropped for having no weight.",
+            "{count:count} rows were dropped for having no weight.",
+            tally.weightless,
         )
     if tally.excluded:
-        sentences.append(
-            msg_n(
-                "Row {rows} was excluded by request.",
-                "Rows {rows} were excluded by request.",
-                len(tally.excluded),
-                rows=tally.excluded,
-            )
+        yield msg_n(
+            "Row {rows} was excluded by request.",
+            "Rows {rows} were excluded by request.",
+            len(tally.excluded),
+            rows=tally.excluded,
         )
-    if sentences:
-        yield (warning if many else note)("rows_dropped", *sentences)
 
 
 def _frequencies(fit: Fit) -> Iterator[Finding]:
@@ -74,6 +77,7 @@ def _frequencies(fit: Fit) -> Iterator[Finding]:
                 column=fit.design.schema.frequency,
                 n=fit.n,
             ),
+            columns=[fit.design.schema.frequency],
         )
 
 
@@ -93,7 +97,12 @@ def _aliased(fit: Fit) -> Iterator[Finding]:
     shorter = (
         [Remedy(design.formula.with_terms(kept).text)] if len(kept) < len(design.terms) else []
     )
-    yield warning("aliased", *sentences, remedies=shorter if solution.rank else [])
+    yield warning(
+        "aliased",
+        *sentences,
+        remedies=shorter if solution.rank else [],
+        columns=design.columns_of(aliased),
+    )
 
 
 def _why_aliased(fit: Fit, column: int) -> Message:
@@ -120,6 +129,7 @@ def _perfect(fit: Fit) -> Iterator[Finding]:
                 "was computed from them.",
                 response=fit.design.formula.response.label,
             ),
+            columns=fit.design.formula.response.columns,
         )
 
 
@@ -147,57 +157,12 @@ def _intercept(fit: Fit) -> Iterator[Finding]:
     )
 
 
-def _robust(fit: Fit) -> Iterator[Finding]:
-    covariance = fit.covariance
-    if not covariance.robust or fit.perfect:
-        return
-    lost = np.isnan(fit.coefficients.std_error) & ~fit.solution.aliased
-    terms = [fit.design.names[j] for j in np.flatnonzero(lost)]
-    if covariance.unit_leverage_rows:
-        yield warning(
-            "leverage_one",
-            msg_n(
-                "Row {rows} has leverage 1: the model passes through it whatever its response, so "
-                "its residual says nothing about its variance.",
-                "Rows {rows} have leverage 1: the model passes through them whatever their "
-                "responses, so their residuals say nothing about their variance.",
-                len(covariance.unit_leverage_rows),
-                rows=covariance.unit_leverage_rows,
-            ),
-            msg(
-                "The robust standard errors and tests that depend on this are unavailable, among "
-                "them those of {terms}. Merge rare levels, or use classical errors.",
-                terms=terms,
-            ),
-        )
-    elif terms:
-        yield warning(
-            "small_sample",
-            msg(
-                "The robust standard errors of {terms} are unavailable: the residuals behind them "
-                "cancel exactly, as when a term only tells the clusters apart.",
-                terms=terms,
-            ),
-        )
-    if fit.df_model and math.isnan(fit.overall.f) and not covariance.unit_leverage_rows:
-        yield warning(
-            "small_sample",
-            msg(
-                "The overall F test is unavailable: the robust covariance is singular, as when "
-                "there are no more clusters than slopes. Test fewer terms at a time with --test."
-            ),
-        )
-    if covariance.clusters is not None and covariance.clusters < _FEW_CLUSTERS:
-        yield warning(
-            "small_sample",
-            msg(
-                "There are only {count} clusters of {column}. With fewer than about {limit}, "
-                "clustered standard errors tend to be too small, so take p-values near the "
-                "threshold with caution.",
-                count=covariance.clusters,
-                column=covariance.column,
-                limit=_FEW_CLUSTERS,
-            ),
+def _errors(fit: Fit) -> Iterator[Finding]:
+    if fit.covariance.robust and not fit.perfect:
+        lost = np.isnan(fit.coefficients.std_error) & ~fit.aliased
+        yield from fit.covariance.findings(
+            [fit.design.names[j] for j in np.flatnonzero(lost)],
+            untestable=bool(fit.df_model) and math.isnan(fit.overall.f),
         )
 
 

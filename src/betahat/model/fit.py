@@ -7,7 +7,6 @@ import numpy as np
 
 from betahat.arrays import Floats, Mask
 from betahat.design.design import Design
-from betahat.design.schema import Tally
 from betahat.design.tolerance import DOUBLE
 from betahat.engine import wide
 from betahat.engine.solution import Solution
@@ -15,10 +14,12 @@ from betahat.engine.solve import noise_floor, solve, within_rounding
 from betahat.engine.sums import Sums
 from betahat.language import msg
 from betahat.lazy import cached_property
-from betahat.model.covariance import Covariance
+from betahat.model.covariance.classical import Covariance
 from betahat.model.distributions import FTest
 from betahat.model.estimates import Estimates
+from betahat.model.figures import FitFigures
 from betahat.passes.summing import require_more_rows
+from betahat.prepare.schema import Tally
 from betahat.problems import DataError
 
 _CONSTANT = 2.0**-51  # a spread this small relative to the mean is the values' own rounding
@@ -26,6 +27,16 @@ _DEPENDENCY_ROUNDING = 1e-13
 _IMBALANCED = math.log(1e10)
 _LIGHT_ROWS_RESOLVED = math.log(1e-20)  # of their squares, so to 10 digits
 _LEAST_EXPONENT = -1022  # of a float64 that has all its digits
+
+
+class _Figure:
+    """An attribute of a fit that is the figure of the same name in its `figures`."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, fit: "Fit", owner: type | None = None) -> float:
+        return self if fit is None else float(getattr(fit.figures, self.name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +49,10 @@ class Fit:
     solution: Solution
     covariance: Covariance
     level: float
+
+    ss_model, ss_resid, ss_total = _Figure(), _Figure(), _Figure()
+    r, r_squared, adj_r_squared, unexplained = _Figure(), _Figure(), _Figure(), _Figure()
+    sigma, log_likelihood, aic, bic = _Figure(), _Figure(), _Figure(), _Figure()
 
     @staticmethod
     def of(
@@ -104,6 +119,15 @@ class Fit:
         return _whole(self.tally.n)
 
     @property
+    def rank(self) -> int:
+        return self.solution.rank
+
+    @property
+    def aliased(self) -> Mask:
+        """Which coefficients cannot be estimated, as their columns depend on earlier ones."""
+        return self.solution.aliased
+
+    @property
     def df_resid(self) -> float:
         return self.n - self.solution.rank
 
@@ -139,60 +163,28 @@ class Fit:
         return self.constant_direction is not None
 
     @cached_property
-    def _squares(self) -> tuple[float, float]:
-        """The explained and residual sums of squares, in scaled units that cannot overflow."""
-        solution = self.solution
+    def figures(self) -> FitFigures:
+        solution, exponent = self.solution, int(self.solution.exponents[-1])
         residual = float(solution.pivots[-1])
         if self.from_mean and not self.design.intercept:
-            total = math.ldexp(self.sums.moments[1][-1], -int(solution.exponents[-1])) ** 2
-            return (max(0.0, total - residual) if self.df_model else 0.0), residual
-        return math.fsum(np.square(solution.triangle[self.design.intercept : -1, -1])), residual
-
-    def _in_squared_units(self, value: float) -> float:
-        with np.errstate(over="ignore"):
-            return float(np.ldexp(value, 2 * self.solution.exponents[-1]))
-
-    @property
-    def ss_model(self) -> float:
-        return self._in_squared_units(self._squares[0])
+            total = math.ldexp(self.moments[1][-1], -exponent) ** 2
+            explained = max(0.0, total - residual) if self.df_model else 0.0
+        else:
+            explained = math.fsum(np.square(solution.triangle[self.design.intercept : -1, -1]))
+        perfect = residual < 1e-9 * (explained + residual) and self._within_rounding()
+        counts = (self.n, self.rank, self.from_mean, self.tally.log_weights)
+        return FitFigures(explained, residual, *counts, exponent, perfect)
 
     @property
-    def ss_resid(self) -> float:
-        return self._in_squared_units(self._squares[1])
-
-    @property
-    def ss_total(self) -> float:
-        return self._in_squared_units(sum(self._squares))
-
-    @property
-    def r_squared(self) -> float:
-        return self._squares[0] / sum(self._squares)
-
-    @property
-    def unexplained(self) -> float:
-        """1 − R², without the cancellation."""
-        return self._squares[1] / sum(self._squares)
-
-    @property
-    def r(self) -> float:
-        return math.sqrt(self.r_squared)
-
-    @property
-    def adj_r_squared(self) -> float:
-        return self.r_squared - self.unexplained * self.df_model / self.df_resid
-
-    @property
-    def sigma(self) -> float:
-        scaled = math.sqrt(self._squares[1] / self.df_resid)
-        return math.ldexp(scaled, int(self.solution.exponents[-1]))
-
-    @cached_property
     def perfect(self) -> bool:
         """Whether the residuals are nothing, or only the rounding of the data."""
+        return self.figures.perfect
+
+    def _within_rounding(self) -> bool:
         tolerance = self._tolerance[self.design.positions]
         # A predictor counts as the number that it holds, float32 too, and without rank's margin.
         tolerance[:-1] = np.minimum(tolerance[:-1], DOUBLE) / 50
-        return self.unexplained < 1e-9 and within_rounding(self.solution, tolerance)
+        return within_rounding(self.solution, tolerance)
 
     @property
     def _tolerance(self) -> Floats:
@@ -205,8 +197,7 @@ class Fit:
         if not df or self.perfect:
             return FTest(math.nan, df, covariance.df)
         if not covariance.robust:
-            explained, residual = self._squares
-            return FTest(explained / df / (residual / self.df_resid), df, covariance.df)
+            return self.figures.f_test
         directions = np.eye(self.solution.rank)
         if self.constant_direction is not None:
             directions = np.linalg.qr(self.constant_direction[:, None], "complete")[0][:, 1:]
@@ -220,20 +211,34 @@ class Fit:
         distance = covariance.squared_distance(directions, gaps / self.sigma)
         return FTest(distance / count, count, covariance.df)
 
-    @property
-    def log_likelihood(self) -> float:
-        if self.perfect:
-            return math.nan
-        log_variance = 2 * math.log(self.solution.residual_norm) - math.log(self.n)
-        return (self.tally.log_weights - self.n * (math.log(2 * math.pi) + 1 + log_variance)) / 2
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats]:
+        """The mean of each coefficient's column and of the response, and the spread about it.
+
+        A spread is the root of the weighted sum of squares.
+        """
+        means, spreads = self.sums.moments
+        return means[self.design.positions], spreads[self.design.positions]
 
     @property
-    def aic(self) -> float:
-        return 2 * (self.solution.rank + 1) - 2 * self.log_likelihood
+    def weight(self) -> float:
+        """The rows' total weight."""
+        return self.sums.weight
 
     @property
-    def bic(self) -> float:
-        return math.log(self.n) * (self.solution.rank + 1) - 2 * self.log_likelihood
+    def unit_errors(self) -> Floats:
+        """The coefficients' classical standard errors over σ."""
+        return wide.norm(self.solution.basis)
+
+    @property
+    def lengths(self) -> Floats:
+        """Each coefficient's column measured as its VIF takes it: from the mean, or from zero.
+
+        Where dummies stand in for the intercept, the centred columns are dependent and have none.
+        """
+        if self.design.intercept:
+            return self.moments[1][:-1]
+        return np.ldexp(self.solution.norms, self.solution.exponents)[:-1] * (not self.from_mean)
 
     @cached_property
     def coefficients(self) -> Estimates:
@@ -289,7 +294,7 @@ class Fit:
         return Estimates(
             np.where(estimable, values, np.nan),
             np.where(estimable, errors, np.nan),
-            self.covariance.df,
+            self.covariance.degrees_of_freedom(q),
             self.level,
             not self.perfect,
         )

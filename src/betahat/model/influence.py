@@ -71,7 +71,7 @@ class Influence:
     @cached_property
     def cooks_d(self) -> Floats:
         odds = self.leverage / self.room
-        return np.square(self.std_residual) * odds / max(self.fit.solution.rank, 1)
+        return np.square(self.std_residual) * odds / max(self.fit.rank, 1)
 
     @property
     def dffits(self) -> Floats:
@@ -80,14 +80,14 @@ class Influence:
     @property
     def covratio(self) -> Floats:
         with np.errstate(over="ignore"):
-            return self.variance_without**self.fit.solution.rank / self.room
+            return self.variance_without**self.fit.rank / self.room
 
     @property
     def dfbeta(self) -> Floats:
         """Each coefficient minus its value without the row, as coefficients by rows."""
         weights = 1 if self.piece.precision is None else self.piece.precision
         change = self.fit.solution.basis @ (self.piece.q * weights) * self.deleted_residual
-        return np.where(self.fit.solution.aliased[:, None], np.nan, change)
+        return np.where(self.fit.aliased[:, None], np.nan, change)
 
     @property
     def dfbetas(self) -> Floats:

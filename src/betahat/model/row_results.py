@@ -12,8 +12,8 @@ from betahat.model.fitting import FitWithRows
 from betahat.model.influence import Influence
 from betahat.model.joining import beside
 from betahat.passes.residuals import Residuals
-from betahat.passes.runner import map_pieces
 from betahat.table.base import Batch
+from betahat.table.runner import map_pieces
 from betahat.table.values.cells import as_frame
 from betahat.table.writing.originals import IN_MEMORY, OutputRows, originals
 

@@ -3,39 +3,33 @@
 from typing import Any
 
 from betahat.model.estimates import records, strict
+from betahat.model.figures import Numbers
 from betahat.model.fit import Fit
-from betahat.model.standardised import betas, has_products, refit_betas, variance_inflation
+from betahat.model.standardised import Fits, betas, has_products, refit_betas, variance_inflation
+
+_FIGURES = ("df_model", "df_resid", "r", "r_squared", "adj_r_squared", "sigma")
+_SQUARES = ("ss_model", "ss_resid", "ss_total", "log_likelihood", "aic", "bic")
+
+
+def figure_columns(fit: Fits, dropped: Numbers) -> dict[str, Numbers]:
+    figures = fit.figures
+    return {
+        "n": figures.n,
+        "n_dropped": dropped,
+        **{name: getattr(figures, name) for name in _FIGURES},
+        "f": fit.overall.f,
+        "f_p_value": fit.overall.p_value,
+        **{name: getattr(figures, name) for name in _SQUARES},
+    }
 
 
 def statistics(fit: Fit) -> dict[str, Any]:
-    figures: dict[str, Any] = strict(
-        {
-            "formula": fit.design.formula.text,
-            "n": fit.n,
-            "n_dropped": fit.tally.dropped,
-            "df_model": fit.df_model,
-            "df_resid": fit.df_resid,
-            "r": fit.r,
-            "r_squared": fit.r_squared,
-            "adj_r_squared": fit.adj_r_squared,
-            "sigma": fit.sigma,
-            "f": fit.overall.f,
-            "f_p_value": fit.overall.p_value,
-            "ss_model": fit.ss_model,
-            "ss_resid": fit.ss_resid,
-            "ss_total": fit.ss_total,
-            "log_likelihood": fit.log_likelihood,
-            "aic": fit.aic,
-            "bic": fit.bic,
-            "se": fit.covariance.kind,
-            "level": fit.level,
-            "missing": dict(fit.tally.missing),
-        }
-    )
-    return figures
+    asked = {"se": fit.covariance.kind, "level": fit.level, "missing": dict(fit.tally.missing)}
+    figures = figure_columns(fit, fit.tally.dropped)
+    return dict(strict({"formula": fit.design.formula.text, **figures, **asked}))
 
 
-def coefficient_columns(fit: Fit) -> dict[str, Any]:
+def coefficient_columns(fit: Fits) -> dict[str, Any]:
     columns = {
         "term": fit.design.names,
         **fit.coefficients.columns(),

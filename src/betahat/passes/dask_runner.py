@@ -16,11 +16,12 @@ from distributed import Client, LocalCluster, as_completed
 from distributed.scheduler import KilledWorker
 
 from betahat.language import msg
-from betahat.passes.runner import Runner, fold, merge_present
 from betahat.problems import ClusterError
-from betahat.table.base import Batch, Column, Noticed, ReadOptions, Table
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Batch, Column, Noticed, Table
 from betahat.table.formats.dask_frame import DaskTable
 from betahat.table.progress import progress
+from betahat.table.runner import Runner, fold, merge_present
 from betahat.table.sources import open_table
 
 T = TypeVar("T")
@@ -132,7 +133,7 @@ def _connect(address: str, closing: ExitStack) -> Any:
         raise ClusterError(
             msg(
                 "No Dask scheduler with workers answers at {address}. Check the address, such as "
-                "tcp://host:8786, or use --dask local.",
+                "tcp://host:8786, or use --dask=local.",
                 address=address,
             )
         ) from error

@@ -2,69 +2,71 @@
 
 import operator
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
+from betahat.arrays import Floats
 from betahat.design.design import Design
-from betahat.design.evaluate import numbers
 from betahat.design.factors import Factor, Level, distinct
-from betahat.design.polynomials import Moment, Recurrence
-from betahat.design.schema import Schema, Tally
 from betahat.design.terms import code_terms
 from betahat.engine.decimals import Decimals
-from betahat.formula.functions import LEARNED, degree_of, reference_of
+from betahat.formula.functions import function_of, reference_of
 from betahat.formula.nodes import Node
 from betahat.formula.terms import MOST_COLUMNS, Formula
 from betahat.language import Message, msg
-from betahat.passes.runner import Runner
 from betahat.passes.sample import Sample, on_usable_rows
+from betahat.prepare.frame import ModelFrame
+from betahat.prepare.schema import Schema, Tally
 from betahat.problems import DataError
 from betahat.table import remarks
-from betahat.table.base import Batch, Column, Labels, Table
+from betahat.table.base import Batch, Column, Labels, Table, numbers
+from betahat.table.runner import Runner
 from betahat.table.values.spelling import usual_spellings, variants
+
+T = TypeVar("T")
 
 IDENTIFIER_SHARE = 0.8  # a column with more levels per row than this is an identifier
 
 
-def learn_design(table: Table, formula: Formula, schema: Schema, runner: Runner) -> Design:
-    """Bind a formula to the data. Only factors, center, scale and poly cost any passes."""
+def learn_design(frame: ModelFrame, formula: Formula, schema: Schema) -> Design:
+    """Bind a formula to the data. Only factors and functions that learn cost any passes."""
     design = Design(formula, schema)
     variables = [node for node in formula.variables if schema.is_factor(node)]
-    learning = [n for v in (formula.response, *formula.variables) for n in v.walk() if _passes(n)]
-    if not variables and not learning:
+    if not variables and not formula.learning_calls:
         return design
-    found, schema = find_levels(table, schema, [node.label for node in variables], runner)
+    found, schema = find_levels(frame, schema, [node.label for node in variables])
     require_rows(found.tally)
     design = Design(formula, schema, {node: found.factor(node, schema) for node in variables})
     code_terms(formula, design.factors)  # refuses too wide a model before anything is learnt
-    for node in dict.fromkeys(learning):
-        design = _learn(Sample(table, design, runner, not found.tally.dropped), node)
+    for node in formula.learning_calls:
+        design = _learn(Sample(frame, design, not found.tally.dropped), node)
     return design
 
 
-def find_levels(
-    table: Table, schema: Schema, names: Iterable[str], runner: Runner
-) -> "tuple[Levels, Schema]":
+def find_levels(frame: ModelFrame, schema: Schema, names: Iterable[str]) -> "tuple[Levels, Schema]":
     """Find the levels of those columns, and a schema that reads each level by one name."""
     names = list(dict.fromkeys(names))
     work = partial(Levels.of, schema=schema, names=names)
-    found = runner.reduce(table, schema.columns, work, Levels.merge)
+    found = frame.runner.reduce(frame.table, schema.columns, work, Levels.merge)
     found = found or Levels(dict.fromkeys(names, frozenset()), Tally())
     texts = (name for name in names if schema[name].kind == "text")
     mixed = [name for name in texts if variants(list(map(str, found.seen[name])))]
-    spelt = respelt(schema, mixed, table, runner)
-    return (found, schema) if spelt == schema else find_levels(table, spelt, names, runner)
+    spelt = respelt(schema, mixed, frame)
+    return (found, schema) if spelt == schema else find_levels(frame, spelt, names)
 
 
-def respelt(schema: Schema, names: Iterable[str], table: Table, runner: Runner) -> Schema:
+def respelt(schema: Schema, names: Iterable[str], frame: ModelFrame) -> Schema:
     """Give one name to each level of those columns that is typed in several cases.
 
     This takes a pass over a column, unless an earlier one has shown that there is no such level.
     """
-    return schema.with_columns(_with_spellings(schema[name], table, runner) for name in names)
+    return schema.with_columns(
+        _with_spellings(schema[name], frame.table, frame.runner) for name in names
+    )
 
 
 def _with_spellings(column: Column, table: Table, runner: Runner) -> Column:
@@ -161,34 +163,18 @@ def _as_number(column: Column) -> tuple[Message, ...]:
     return remarks.padded(column.name).sentences if column.numerals == "padded" else ()
 
 
-def _passes(node: Node) -> int:
-    if node.kind != "call" or node.value not in LEARNED:
-        return 0
-    return 1 + {"center": 0, "scale": 1}.get(node.value, degree_of(node) if node.parts[1:] else 0)
+def _learn(sample: Sample, call: Node) -> Design:
+    design, frequency = sample.design, sample.design.schema.frequency
 
+    def over_rows(measure: Callable[[Floats, Floats | None], T], merge: Callable[[T, T], T]) -> T:
+        def work(batch: Batch) -> T:
+            x = design.evaluator(batch).value(call.parts[0]).high
+            return measure(x, numbers(batch, frequency) if frequency else None)
 
-def _learn(sample: Sample, node: Node) -> Design:
-    design, recurrence = sample.design, Recurrence()
-    frequency, inner = design.schema.frequency, node.parts[0]
-    for degree in range(_passes(node)):
+        return sample.reduce(work, merge)
 
-        def measure(batch: Batch, so_far: Recurrence = recurrence) -> Moment:
-            x = design.evaluator(batch).value(inner).high
-            return so_far.measure(x, numbers(batch, frequency) if frequency else None)
-
-        moment = sample.reduce(measure, Moment.merge)
-        if degree and moment.norm <= (1e-9 * recurrence.norms[1] if degree > 1 else 0):
-            raise DataError(
-                msg(
-                    "{term} needs more than {count} different values of {column}. Use a lower "
-                    "degree, or leave the variable out.",
-                    term=node.label,
-                    count=degree,
-                    column=inner.label,
-                )
-            )
-        recurrence = recurrence.extended(moment)
-    return replace(design, learned={**design.learned, node.text: recurrence})
+    learnt = function_of(call).learn(call, over_rows)
+    return replace(design, learned={**design.learned, call.text: learnt})
 
 
 def with_decimals(sample: Sample) -> Design:

@@ -1,17 +1,16 @@
 """The usable rows in the order of one column, in bounded memory."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.design.evaluate import numbers
 from betahat.passes.buckets import Buckets
-from betahat.passes.runner import Threads
 from betahat.passes.sample import Sample
-from betahat.table.base import Batch, Column, Labels, Table, Values
+from betahat.table.base import Batch, Column, Labels, Table, Values, numbers
+from betahat.table.runner import Threads
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,7 +34,7 @@ def in_order(sample: Sample, name: str | None, extra: Sequence[Column] = ()) -> 
         return sample
     bounds = np.unique(np.sort(keys.some)[_KEYS_PER_BUCKET::_KEYS_PER_BUCKET])
     table = _SortedTable(sample, columns, name, bounds, rows)
-    return replace(sample, table=table, runner=Threads(), complete=True, unchanged=None)
+    return Sample(sample.frame.part(table, Threads(), ()), sample.design, complete=True)
 
 
 class TimedRow(NamedTuple):

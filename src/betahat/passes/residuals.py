@@ -9,11 +9,10 @@ import numpy as np
 
 from betahat.arrays import Floats, Mask
 from betahat.design.design import Design
-from betahat.design.evaluate import numbers
 from betahat.engine.solution import Solution
 from betahat.lazy import cached_property
 from betahat.passes.sample import Sample
-from betahat.table.base import Batch, Column
+from betahat.table.base import Batch, Column, numbers
 
 T = TypeVar("T")
 

@@ -1,28 +1,36 @@
 """The rows behind a fit, ready to be gone over again."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeVar
 
 from betahat.design.design import Design
-from betahat.design.schema import Schema
 from betahat.language import msg
-from betahat.passes.runner import Runner, Threads, fold
+from betahat.prepare.frame import ModelFrame
+from betahat.prepare.schema import Schema
 from betahat.problems import DataChangedError
 from betahat.table.base import Batch, Column, Table
+from betahat.table.runner import Runner, fold
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A table's usable rows under one design, with the runner that passes over them."""
+    """A frame's usable rows under one design."""
 
-    table: Table
+    frame: ModelFrame
     design: Design
-    runner: Runner = field(default_factory=Threads)
     complete: bool = False  # every row is known to be usable
     unchanged: Callable[[], bool] | None = None  # asked first, where the rows could have changed
+
+    @property
+    def table(self) -> Table:
+        return self.frame.table
+
+    @property
+    def runner(self) -> Runner:
+        return self.frame.runner
 
     def reduce(
         self, work: Callable[[Batch], T], merge: Callable[[T, T], T], extra: Sequence[Column] = ()

@@ -8,8 +8,6 @@ from functools import partial, reduce
 import numpy as np
 
 from betahat.design.design import Design
-from betahat.design.evaluate import numbers
-from betahat.design.schema import Tally
 from betahat.design.tolerance import eased, tolerances
 from betahat.engine import fast, wide
 from betahat.engine.accuracy import (
@@ -29,10 +27,11 @@ from betahat.engine.sums import FAST, MOST_SLICES, Origin, Sums
 from betahat.language import msg
 from betahat.passes.constant import constant_in_doubt
 from betahat.passes.learning import require_rows, with_decimals
-from betahat.passes.runner import merge_present
 from betahat.passes.sample import Sample
+from betahat.prepare.schema import Tally
 from betahat.problems import BetahatError, DataError
-from betahat.table.base import Batch, Labels
+from betahat.table.base import Batch, Labels, numbers
+from betahat.table.runner import merge_present
 from betahat.threads import single_threaded_blas
 
 SMALL_CELLS = 200_000  # up to here the most precise tier costs next to nothing

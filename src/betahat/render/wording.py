@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from betahat.document.blocks import Paragraph
 from betahat.language import Message, Text, Voice, msg, msg_in
+from betahat.language.spelling import as_flag
 from betahat.problems import Finding, Remedy
 from betahat.render.characters import printable
 
@@ -49,7 +50,7 @@ def remedy_text(remedy: Remedy) -> str:
     """The remedy as arguments of the command: `"y ~ x + x^2" --se hc3`."""
     words = [] if remedy.formula is None else [_quoted(remedy.formula)]
     for name, value in remedy.options:
-        words += [f"--{name.replace('_', '-')}", *([_quoted(value)] if value else [])]
+        words.append(as_flag(name, _quoted(str(value))))
     return printable(" ".join(words))
 
 

@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Unpack, cast
 
-from betahat.api.options import READING, tidy
+from betahat.api.door import carry_out
 from betahat.files import PathLike
 from betahat.language import msg
 from betahat.problems import Finding, ReadError, UsageError, warning
+from betahat.spec.keywords import SyntaxKeywords
+from betahat.spec.options import ReadOptions
+from betahat.spec.signatures import with_keywords
+from betahat.spec.spec import Spec
 from betahat.spss.commands import dictionary, transformations
 from betahat.spss.commands.inline import data_list
 from betahat.spss.data.opening import Opener
@@ -28,7 +32,6 @@ from betahat.spss.syntax.statements import (
 )
 from betahat.spss.syntax.tokens import Tokens, expand
 from betahat.table import remarks
-from betahat.table.base import ReadOptions
 
 MOST_BYTES = 50_000_000
 _DISPLAY_ONLY = (
@@ -228,14 +231,22 @@ def _text(path: Path) -> str:
         return raw.decode("cp1252", "replace")
 
 
+@with_keywords(SyntaxKeywords)
 def run_syntax(
-    syntax: PathLike, data: object = None, *, brief: bool = False, **reading: Any
+    syntax: PathLike, data: object = None, **options: Unpack[SyntaxKeywords]
 ) -> SyntaxResults:
-    """Run an SPSS syntax file. `data` is anything that `fit` reads, and stands for the open data
-    set or for the file of GET FILE."""
-    path = Path(syntax)
+    """Run an SPSS syntax file.
+
+    `data` is anything that `fit` reads. It stands for the open data set, or for GET FILE's file.
+    """
+    spec = Spec.of("spss", syntax=syntax, data=data, **options)
+    return cast(SyntaxResults, carry_out(spec, run_program))
+
+
+def run_program(spec: Spec) -> SyntaxResults:
+    path, data, brief = spec["syntax"], spec["data"], spec["brief"]
     program = _parsed(_text(path))
-    opener = Opener(path.parent, program.files, data, ReadOptions(**tidy(reading, READING)), [path])
+    opener = Opener(path.parent, program.files, data, spec.group(ReadOptions), [path])
     session = Session(opener.get, brief, None if data is None else opener.given)
     for line, step in program.steps:
         with located(line):

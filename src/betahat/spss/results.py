@@ -16,7 +16,7 @@ from betahat.document.layout import Layout
 from betahat.document.sections.provenance import provenance
 from betahat.files import PathLike
 from betahat.inference.selection.spss_criteria import changes
-from betahat.language import msg
+from betahat.language import ENGLISH, Message, msg
 from betahat.model.summary import summary
 from betahat.problems import Finding, WriteError
 from betahat.spss.data.dataset import Dataset
@@ -25,6 +25,7 @@ from betahat.spss.regression.equations import RegressionEquation, Unfitted
 from betahat.spss.regression.sections import equation_section
 from betahat.spss.syntax.statements import located
 from betahat.table.formats.globs import would_match
+from betahat.table.writing.losses import lost_weight
 from betahat.table.writing.rows import check_extension, write_rows
 
 
@@ -61,7 +62,11 @@ class SyntaxResults(Report):
 
     def to_dict(self) -> dict[str, Any]:
         unfitted = [
-            {"line": each.request.line, "group": dict(each.group), "message": str(each.error)}
+            {
+                "line": each.request.line,
+                "group": dict(each.group),
+                "message": each.error.say(ENGLISH),
+            }
             for each in self.equations
             if isinstance(each, Unfitted)
         ]
@@ -106,6 +111,10 @@ class SyntaxResults(Report):
         used = {column.name for schema in schemas for column in schema.columns}
         rows = data_rows(self.data, used, check_extension(path))
         write_rows(rows, path, replace(self.data.source, paths=self.inputs))
+
+    def lost_in_rows(self, path: PathLike) -> list[Message]:
+        """Say what a fit of the file from `write_rows` would miss."""
+        return lost_weight(path, self.data.weight)
 
 
 def _records(equation: RegressionEquation) -> Iterator[dict[str, Any]]:

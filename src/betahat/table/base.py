@@ -11,6 +11,7 @@ import numpy as np
 from betahat.arrays import Floats, Ints, Mask
 from betahat.language import Message
 from betahat.problems import Finding
+from betahat.spec.options import ReadOptions
 from betahat.table.progress import reported
 
 if TYPE_CHECKING:
@@ -134,6 +135,12 @@ class Batch:
         return [self.take(slice(start, start + rows)) for start in range(0, len(self), rows)]
 
 
+def numbers(batch: Batch, name: str) -> Floats:
+    values = batch.columns[name]
+    assert not isinstance(values, Labels)
+    return values
+
+
 @dataclass(frozen=True)
 class Source:
     name: str = ""  # safe to show and save: never a password
@@ -143,26 +150,6 @@ class Source:
     decimal: str = "."
     typed: bool = False  # numbers were parsed from decimal text
     frequency: str | None = None  # the column that the file itself is weighted by
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    header_row: int | None = None
-    last_row: int | None = None  # the row on which the data end
-    sheet: str | None = None
-    missing: tuple[str, ...] = ()
-    not_missing: tuple[str, ...] = ()
-    transpose: bool = False
-    query: str | None = None
-    date_order: str | None = None  # "dmy", "mdy" or "ymd"
-    totals: str | None = None  # "drop" or "keep" a last row that looks like totals
-    text: tuple[str, ...] = ()  # columns that are text, whatever they look like
-    na: str | None = None  # "missing" or "level": NA in text columns alone
-    flags: str | None = None  # "ignore" a flag such as the p of 4.5 p, or count its cell "missing"
-    latest_year: int | None = None  # the last that a year of two digits can stand for
 
 
 class Observations(Protocol):

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from betahat.arrays import Ints
-from betahat.table.base import BATCH_ROWS, Batch, Column, Reading, ReadOptions, Source, Values
+from betahat.spec.options import ReadOptions
+from betahat.table.base import BATCH_ROWS, Batch, Column, Reading, Source, Values
 from betahat.table.reader import Reader
 from betahat.table.values.cells import Cells, RawBatch, is_text
 from betahat.table.values.guessing import Numeric

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from betahat.language import msg
+from betahat.language import Message, msg
 from betahat.problems import DataError
 
 
@@ -21,8 +21,8 @@ def _index(names: tuple[str, ...]) -> dict[str, list[str]]:
     return index
 
 
-def resolve(name: str, names: Sequence[str]) -> str:
-    """Return the one of `names` that `name` stands for, or refuse it."""
+def resolve(name: str, names: Sequence[str], unknown: Message | None = None) -> str:
+    """Return the one of `names` that `name` stands for. `unknown` words the refusal of another."""
     index = _index(tuple(names))
     similar = index.get(fold(name), [])
     matches = [match for match in similar if match == name] or similar
@@ -46,10 +46,11 @@ def resolve(name: str, names: Sequence[str]) -> str:
         )
     from difflib import get_close_matches
 
-    unknown = msg("There is no column named {name}.", name=name)
+    unknown = unknown or msg("There is no column named {name}.", name=name)
     if near := get_close_matches(fold(name), index, n=1):
         raise DataError(unknown, msg("Did you mean {name}?", name=index[near[0]][0]))
-    raise DataError(unknown, msg("The columns are {names}.", names=list(names)))
+    listed = [msg("The columns are {names}.", names=list(names))] if names else []
+    raise DataError(unknown, *listed)
 
 
 def distinct(names: Sequence[str]) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.language import Message
+from betahat.language import ENGLISH, Message
 from betahat.problems import BetahatError, DataChangedError, Finding
 from betahat.table.base import Column, Labels, Source, Table, Values
 from betahat.table.values.dates import SECONDS_A_DAY
@@ -58,7 +58,7 @@ class ColumnPeek:
             "levels": [{"level": level, "count": count} for level, count in self.levels],
             "level_count": self.level_count,
             "histogram": list(self.histogram),
-            "problem": self.problem and str(self.problem),
+            "problem": self.problem and self.problem.say(ENGLISH),
         }
 
 

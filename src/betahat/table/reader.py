@@ -11,17 +11,9 @@ import polars as pl
 
 from betahat.language import msg
 from betahat.problems import BetahatError, Finding
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import (
-    Batch,
-    Column,
-    Noticed,
-    ReadOptions,
-    Source,
-    Table,
-    Values,
-    joined,
-)
+from betahat.table.base import Batch, Column, Noticed, Source, Table, Values, joined
 from betahat.table.column_types import shown_frames
 from betahat.table.scratch import Scratch
 from betahat.table.stamp import Stamp
@@ -191,9 +183,10 @@ class Reader(GuessingTable):
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
         found = list(self.notes)
         for column in columns:
-            found += self._about(column)
+            own = list(self._about(column))
             if column in self._monitors and not column.categorical:
-                found += self._monitors[column].findings(with_fitted(self.options, column.reading))
+                own += self._monitors[column].findings(with_fitted(self.options, column.reading))
+            found += (finding.about(column.name) for finding in own)
         return tuple(found)
 
     def _about(self, column: Column) -> Iterator[Finding]:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from betahat.language import Message, msg
-from betahat.problems import Finding, ReadError, note, warning
+from betahat.language import Message, msg, option_name
+from betahat.problems import Finding, ReadError, UsageError, note, warning
+from betahat.spec.options import ReadOptions
 from betahat.table.base import Column
 from betahat.table.values.conventions import FRACTION, Convention
 from betahat.table.values.times import HOURS_MINUTES, MINUTES_SECONDS
@@ -80,7 +81,7 @@ def _respelt(name: str, levels: Sequence[str]) -> Finding:
         "reading",
         msg(
             "In {name}, spellings of {levels} that differ only by letter case were read as the "
-            "same level. To keep them apart, give --text {name}.",
+            "same level. To keep them apart, give --text={name}.",
             name=name,
             levels=[f"“{level}”" for level in levels],
         ),
@@ -186,3 +187,15 @@ def absent(name: str) -> ReadError:
     """Return the error for a missing file, hiding any password of a mistyped database address."""
     shown = re.sub(r"(?is)(?<=\w\w:).*@|(?<=password=).*|(?<=pwd=).*", "…", name)[:200]
     return ReadError(msg("There is no file {path}. Check its name and folder.", path=shown))
+
+
+def refuse_layout(options: ReadOptions, *, is_text: bool = False) -> None:
+    """Refuse the options that find a table in a sheet, for a source that is no workbook."""
+    if options.sheet is not None:
+        raise UsageError(msg("--sheet is for workbooks. Leave it out."))
+    dropping = ["totals"] * (options.totals == "drop")
+    for name in () if is_text else ("transpose", "header_row", "last_row", *dropping):
+        if getattr(options, name) is not ReadOptions.declared()[name].default:
+            raise UsageError(
+                msg("{option} is for text files and workbooks.", option=option_name(name))
+            )

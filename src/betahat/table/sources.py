@@ -7,19 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from betahat.language import msg
+from betahat.language import msg, option_name
 from betahat.problems import ReadError, UsageError
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import ReadOptions, Table
+from betahat.table.base import Table
 
 DEFAULTS = ReadOptions()
-_CHOICES = {
-    "decimal": (".", ","),
-    "date_order": ("dmy", "mdy", "ymd"),
-    "totals": ("drop", "keep"),
-    "flags": ("ignore", "missing"),
-    "na": ("missing", "level"),
-}
 _ADDRESS = re.compile(r"([A-Za-z][\w+]+)://")
 _REMOTE = {"http", "https", "ftp", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "hf", "file"}
 
@@ -27,8 +21,17 @@ _REMOTE = {"http", "https", "ftp", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfs
 def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
     """Open a path, a glob, "-", a database address, a data frame or a dict of columns."""
     if isinstance(data, Table):
+        for name in (
+            name for name, value in vars(options).items() if value != vars(DEFAULTS)[name]
+        ):
+            raise UsageError(
+                msg(
+                    "This table is already open, so {option} comes too late. Give it where the "
+                    "table is read.",
+                    option=option_name(name),
+                )
+            )
         return data
-    _check(options)
     if isinstance(data, str) and (address := _ADDRESS.match(data)):
         if address[1].lower() in _REMOTE:
             raise ReadError(
@@ -36,6 +39,7 @@ def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
             )
         from betahat.table.formats.database import open_database
 
+        remarks.refuse_layout(options)
         return open_database(data, options)
     if options.query:
         raise UsageError(msg("--query needs a database address, such as sqlite:///data.db."))
@@ -47,22 +51,8 @@ def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
         return _open_path(os.fsdecode(data), options)
     from betahat.table.formats.data_frames import open_object
 
+    remarks.refuse_layout(options)
     return open_object(data, options)
-
-
-def _check(options: ReadOptions) -> None:
-    if options.latest_year not in (None, *range(1100, 3000)):
-        raise UsageError(msg("--latest-year takes a year of four digits, such as 2030."))
-    for name, choices in _CHOICES.items():
-        if (value := getattr(options, name)) not in (None, *choices):
-            raise UsageError(
-                msg(
-                    "{option} cannot be “{value}”. The choices are {choices}.",
-                    option="--" + name.replace("_", "-"),
-                    value=str(value),
-                    choices=[f"“{choice}”" for choice in choices],
-                )
-            )
 
 
 def _open_path(name: str, options: ReadOptions) -> Table:

@@ -9,9 +9,10 @@ from typing import Any
 from betahat.design.terms import INTERCEPT
 from betahat.language import msg
 from betahat.problems import DataError, ReadError
+from betahat.spec.toml import read_toml
 from betahat.table.names import fold
 from betahat.teaching.scheme import Entry, ItemKey
-from betahat.teaching.typed import read_toml, table_in, typed_figure, unknown_entry
+from betahat.teaching.typed import table_in, typed_figure, unknown_entry
 from betahat.teaching.working import MOST_ROWS, Working
 
 _ALSO_CALLED = {

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.design.evaluate import numbers
 from betahat.model.fit import Fit
 from betahat.model.fitting import FitWithRows
 from betahat.model.prediction.predictor import Predictions
 from betahat.passes.residuals import Residuals, over_residuals
+from betahat.table.base import numbers
 from betahat.table.sources import open_table
 
 _ROUNDING_ERROR = 1e-14

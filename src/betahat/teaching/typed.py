@@ -1,53 +1,16 @@
-"""The small TOML files that people type, and the figures in them, digit for digit."""
+"""The figures in the small TOML files that people type, digit for digit."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Any
 
 from betahat.language import msg
 from betahat.problems import ReadError
 
-_MOST_BYTES = 1_000_000
 _MOST_POWER = 300
 _FIGURE = re.compile(r"[+-]?([0-9]{1,60}([.,][0-9]{0,60})?|[.,][0-9]{1,60})([eE][+-]?[0-9]{1,4})?")
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        with path.expanduser().open("rb") as file:
-            content = file.read(_MOST_BYTES + 1)
-        if len(content) > _MOST_BYTES:
-            raise ReadError(
-                msg("{path} is too large to be a file of typed figures.", path=str(path))
-            )
-        return tomllib.loads(_decoded(content), parse_float=Decimal)
-    except OSError as error:
-        raise ReadError(
-            msg(
-                "{path} cannot be opened: {reason}. Check the name.",
-                path=str(path),
-                reason=error.strerror,
-            )
-        ) from None
-    except (ValueError, RecursionError) as error:
-        raise ReadError(
-            msg("{path} is not valid TOML: {reason}.", path=str(path), reason=str(error)),
-            msg('Put quotes round a name such as "x^2", and round a figure such as "0,5" or ".5".'),
-        ) from None
-
-
-def _decoded(content: bytes) -> str:
-    """Decode UTF-16, UTF-8 or Windows-1252, as the usual editors save text."""
-    try:
-        return content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
-    except UnicodeDecodeError:
-        return content.decode("cp1252", "replace")
 
 
 def typed_figure(name: str, value: object) -> Decimal:

@@ -16,6 +16,7 @@ from betahat.web import menus
 from betahat.web.choices import (
     COLUMN_SETTINGS,
     LISTED_READING,
+    OF_ONE_KIND,
     READING,
     Choices,
     MalformedError,
@@ -52,7 +53,7 @@ def applied(workspace: Workspace, choices: Choices, action: Action) -> Choices:
 
 
 def remedy_value(remedy: Remedy) -> str:
-    return json.dumps({"formula": remedy.formula or "", **dict(remedy.options)})
+    return json.dumps({"formula": remedy.formula or "", **{k: str(v) for k, v in remedy.options}})
 
 
 def _remembering(workspace: Workspace, before: Choices, after: Choices) -> Choices:
@@ -73,7 +74,7 @@ def _set(options: dict[str, str], name: str, value: str) -> dict[str, str]:
 
 def _with_setting(model: ModelChoice, name: str, value: str) -> ModelChoice:
     settings = _set(model.settings, name, value)
-    for dependent, kind in (("cluster", "cluster"), ("lags", "hac")):
+    for dependent, kind in OF_ONE_KIND.items():
         if settings.get("se") != kind:
             settings.pop(dependent, None)
     return replace(model, settings=settings)

@@ -4,36 +4,25 @@ import json
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, get_args, get_origin
 
-from betahat.api.report import MOST_DIGITS
-from betahat.document.layout import STYLES
-from betahat.language.catalogue import languages
-from betahat.model.settings import ERROR_KINDS
+from betahat.spec.declaration import Option
+from betahat.spec.kinds import Choice, ColumnName, Flag
+from betahat.spec.options import MOST_DIGITS, OPTIONS, ErrorOptions, ReadOptions, RowOptions
+from betahat.web import words
 
 VIEWS = ("data", "results", "plots", "steps", "predict", "compare")
-COLUMN_SETTINGS = ("weights", "frequency", "cluster", "order", "id")
 
-# The options that a request may set, each with its values, or None for any text.
-# `query` is absent on purpose: a request never says where data come from.
-READING: dict[str, tuple[str, ...] | None] = {
-    "sheet": None,
-    "header_row": None,
-    "last_row": None,
-    "separator": None,
-    "decimal": (".", ","),
-    "encoding": None,
-    "date_order": ("dmy", "mdy", "ymd"),
-    "latest_year": None,
-    "flags": ("ignore", "missing"),
-    "totals": ("drop", "keep"),
-    "na": ("missing", "level"),
-    "transpose": ("on",),
-}
-WHOLE_READING = ("header_row", "last_row", "latest_year")
-LISTED_READING = ("missing", "not_missing", "text")
-SETTINGS: dict[str, tuple[str, ...] | None] = {
-    **dict.fromkeys((*COLUMN_SETTINGS, "lags", "level")),
-    "se": (*ERROR_KINDS, "cluster"),
-}
+
+def _offered(declared: dict[str, Option], *, repeated: bool = False) -> tuple[str, ...]:
+    return tuple(n for n, each in declared.items() if each.label and each.kind.repeated == repeated)
+
+
+# A request may set only the options that have a field. `query` has none, on purpose: a request
+# never says where data come from.
+READING = _offered(ReadOptions.declared())
+LISTED_READING = _offered(ReadOptions.declared(), repeated=True)
+SETTINGS = _offered(ErrorOptions.declared() | RowOptions.declared())
+OF_ONE_KIND = {"cluster": "cluster", "lags": "hac"}  # fields that belong to one kind of error
+COLUMN_SETTINGS = tuple(name for name in SETTINGS if isinstance(OPTIONS[name].kind, ColumnName))
 
 
 class MalformedError(Exception):
@@ -68,7 +57,7 @@ class Choices:
     compared: tuple[str, ...] = ()  # formulas among them
 
     def __post_init__(self) -> None:
-        _require(self.lang in languages() and self.style in STYLES)
+        _require(_among({"lang": self.lang, "style": self.style}, ("lang", "style")))
         _require(self.view in ("start", *VIEWS) and 0 <= self.digits <= MOST_DIGITS)
         _require(_among(self.reading, READING) and self.codes.keys() <= set(LISTED_READING))
 
@@ -96,8 +85,13 @@ def _checked(value: Any, kind: Any) -> Any:
     return value
 
 
-def _among(given: dict[str, str], known: dict[str, tuple[str, ...] | None]) -> bool:
-    return all(name in known and value in (known[name] or [value]) for name, value in given.items())
+def _among(given: dict[str, str], known: tuple[str, ...]) -> bool:
+    return all(name in known and _is_offered(name, value) for name, value in given.items())
+
+
+def _is_offered(name: str, value: str) -> bool:
+    closed = isinstance(OPTIONS[name].kind, Choice | Flag)
+    return not closed or value in words.VALUES[name]
 
 
 def _require(condition: bool) -> None:

@@ -13,9 +13,11 @@ from betahat.formula.terms import Formula
 from betahat.language import Text, msg
 from betahat.language.catalogue import languages
 from betahat.problems import BetahatError
+from betahat.spec.kinds import ColumnName, Probability, Whole
+from betahat.spec.options import OPTIONS
 from betahat.table.peek import ColumnPeek
 from betahat.web import menus, words
-from betahat.web.choices import Choices
+from betahat.web.choices import OF_ONE_KIND, SETTINGS, Choices
 from betahat.web.datasets import EXAMPLES, Opened
 from betahat.web.job import next_step, parsed
 from betahat.web.markup import fill, problem
@@ -143,16 +145,14 @@ def _terms(formula: Formula | None, choices: Choices) -> dict[str, Any]:
 
 def _settings(opened: Opened, choices: Choices) -> Iterator[Field]:
     given = choices.model.settings
-
-    def columns(name: str, *, text: bool) -> Field:
-        names = {c.name: c.name for c in opened.columns.values() if text or not _is_text(c)}
-        return Field(name, given.get(name, ""), {"": "–", **names})
-
-    yield Field("se", given.get("se", "classical"), words.VALUES["se"])
-    if given.get("se") == "cluster":
-        yield columns("cluster", text=True)
-    if given.get("se") == "hac":
-        yield Field("lags", given.get("lags", ""), numeric=True)
-    yield Field("level", given.get("level", "95"), numeric=True)
-    yield from (columns(name, text=False) for name in ("weights", "frequency", "order"))
-    yield columns("id", text=True)
+    chosen = given.get("se", "classical")
+    for name in sorted(SETTINGS, key=lambda name: name not in ("se", *OF_ONE_KIND)):
+        kind = OPTIONS[name].kind
+        if OF_ONE_KIND.get(name, chosen) != chosen:
+            continue
+        value = given.get(name, {"se": chosen, "level": "95"}.get(name, ""))
+        menu = words.VALUES.get(name)
+        if isinstance(kind, ColumnName):
+            fitting = (c for c in opened.columns.values() if not (kind.numeric and _is_text(c)))
+            menu = {"": "–", **{column.name: column.name for column in fitting}}
+        yield Field(name, value, menu, numeric=isinstance(kind, Whole | Probability))

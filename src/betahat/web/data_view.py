@@ -9,9 +9,11 @@ from betahat.document.blocks import Block, Paragraph, Verdict
 from betahat.document.reports.peek import first_rows_grid, kind_name, values_summary
 from betahat.language import Number, Text, msg, msg_n
 from betahat.problems import AmbiguousError, BetahatError, Finding, Remedy
+from betahat.spec.kinds import Whole
+from betahat.spec.options import OPTIONS
 from betahat.table.peek import BINS, ColumnPeek, Peek
 from betahat.web import words
-from betahat.web.choices import LISTED_READING, READING, WHOLE_READING, Choices
+from betahat.web.choices import LISTED_READING, READING, Choices
 from betahat.web.controls import Field
 from betahat.web.markup import blocks_fragment, fill, problem, remedy_buttons
 
@@ -46,7 +48,7 @@ def unread_view(error: BetahatError, choices: Choices) -> Markup:
 
 def _with_sheets(finding: Finding) -> Finding:
     """Give the note on a workbook's sheets a button for each of the other sheets."""
-    values = finding.sentences[0].values
+    values = finding.values
     others = [name for name in values.get("sheets", ()) if name != values["sheet"]]
     buttons = (Remedy(options=(("sheet", name),)) for name in others)
     return replace(finding, remedies=(*finding.remedies, *buttons))
@@ -75,6 +77,6 @@ def _fields(choices: Choices) -> Iterator[Field]:
     for name in READING:
         value, values = choices.reading.get(name, ""), words.VALUES.get(name)
         menu = values and {"": words.WORDS["automatic"], **values}
-        yield Field(name, value, menu, numeric=name in WHOLE_READING)
+        yield Field(name, value, menu, numeric=isinstance(OPTIONS[name].kind, Whole))
     for name in LISTED_READING:
         yield Field(name, "; ".join(choices.codes.get(name, ())))

@@ -11,12 +11,13 @@ from typing import Any, Generic, TypeVar
 from betahat.api.entry_points import read
 from betahat.design.factors import Factor, Level, distinct
 from betahat.language import Message, msg
-from betahat.problems import BetahatError, UsageError
-from betahat.table.base import Labels, ReadOptions, Table
+from betahat.problems import BetahatError
+from betahat.spec.options import ReadOptions, parsed
+from betahat.spec.spec import accepted
+from betahat.table.base import Labels, Table
 from betahat.table.formats.detection import open_file
 from betahat.table.peek import peek
-from betahat.web import words
-from betahat.web.choices import WHOLE_READING, Choices
+from betahat.web.choices import Choices
 from betahat.web.held import held
 
 T = TypeVar("T")
@@ -65,16 +66,7 @@ def shown_name(name: str) -> str:
 
 
 def reading_options(choices: Choices) -> dict[str, Any]:
-    options: dict[str, Any] = {**choices.reading, **choices.codes}
-    for name in options.keys() & WHOLE_READING:
-        if not re.fullmatch("[0-9]{1,9}", options[name]):
-            raise UsageError(msg("{option} must be a whole number.", option=words.LABELS[name]))
-        options[name] = int(options[name])
-    if options.get("latest_year") not in (None, *range(1100, 3000)):
-        raise UsageError(msg("--latest-year takes a year of four digits, such as 2030."))
-    if "transpose" in options:
-        options["transpose"] = True
-    return options
+    return accepted(parsed({**choices.reading, **choices.codes}), ReadOptions.declared())
 
 
 class Recent(Generic[T]):

@@ -1,24 +1,22 @@
-"""From the choices to a call of the Python API, and to the command and code that repeat it."""
+"""From the choices to a Spec, and to its results, which are kept for the next request."""
 
-import json
-import os
 import re
-import shlex
-import subprocess
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from betahat.api.entry_points import fit
-from betahat.api.models import Compared, compare
+from betahat.api.door import carry_out
+from betahat.api.models import Compared
 from betahat.api.regression import Regression
 from betahat.formula.terms import Formula
 from betahat.language import Message, msg
 from betahat.language.catalogue import locale_language
-from betahat.model.fitting import formula_for
-from betahat.model.settings import MOST_LAGS, Settings
+from betahat.prepare.frame import ModelFrame
 from betahat.problems import BetahatError, UsageError
+from betahat.spec import options as declared
+from betahat.spec.copying import command_line, python_code
+from betahat.spec.spec import Spec, accepted
 from betahat.web.choices import COLUMN_SETTINGS, Choices, ModelChoice
 from betahat.web.datasets import Opened
 
@@ -28,15 +26,15 @@ _DEFAULTS = {"se": "classical", "level": 0.95}
 class FieldError(UsageError):
     """A mistake in one field of the page."""
 
-    def __init__(self, name: str, sentence: Message) -> None:
-        super().__init__(sentence)
+    def __init__(self, name: str, *sentences: Message) -> None:
+        super().__init__(*sentences)
         self.name = name
 
 
 def parsed(opened: Opened, model: ModelChoice) -> Formula:
     roles = {name: model.settings.get(name) for name in COLUMN_SETTINGS}
     known: dict[str, Any] = {role: name for role, name in roles.items() if name in opened.columns}
-    return formula_for(opened.table, model.formula, Settings(**known))
+    return ModelFrame.of(opened.table, declared.RowOptions(**known)).formula(model.formula)
 
 
 def next_step(opened: Opened, choices: Choices) -> Message | None:
@@ -58,15 +56,15 @@ def settings_of(model: ModelChoice) -> dict[str, Any]:
             raise FieldError(
                 "cluster", msg("Choose the column that says which cluster a row is in.")
             )
-    if "lags" in options:
-        if not re.fullmatch("[0-9]{1,4}", options["lags"]) or int(options["lags"]) > MOST_LAGS:
-            sentence = msg("--lags must be a whole number from 0 to {limit}.", limit=MOST_LAGS)
-            raise FieldError("lags", sentence)
-        options["lags"] = int(options["lags"])
     if "level" in options:
         if not re.fullmatch(r"[1-9][0-9]?(\.[0-9]{1,9})?", options["level"]):
             raise FieldError("level", msg("Give the level as a percentage below 100, such as 95."))
-        options["level"] = float(options["level"] + "e-2")
+        options["level"] += "e-2"
+    for name, typed in options.items():
+        try:
+            options[name] = accepted(declared.parsed({name: typed}), [name]).get(name)
+        except UsageError as error:
+            raise FieldError(name, *error.sentences) from None
     if model.exclude:
         options["exclude"] = model.exclude
     return {name: value for name, value in options.items() if value != _DEFAULTS.get(name)}
@@ -74,7 +72,7 @@ def settings_of(model: ModelChoice) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Job:
-    """A call of the API: a fit if it has one formula, and a comparison if it has several."""
+    """An analysis: a fit if it has one formula, and a comparison if it has several."""
 
     opened: Opened
     formulas: tuple[str, ...]
@@ -95,16 +93,21 @@ class Job:
     def regression(self) -> Regression:
         """Return the fit of the last formula, with no questions asked."""
         alone = replace(self, formulas=self.formulas[-1:])
-        found: Regression = self.opened.fits.get(
-            alone.key, lambda: fit(self.formulas[-1], self.opened.table, **self.settings)
-        )
+        found: Regression = self.opened.fits.get(alone.key, alone._carry_out)
         return found
+
+    def _carry_out(self, *, brief: bool = False) -> Any:
+        return carry_out(self._spec(data=self.opened.table, brief=brief))
+
+    def _spec(self, **more: Any) -> Spec:
+        if len(self.formulas) > 1:
+            return Spec.of("compare", formulas=self.formulas, **self.settings, **more)
+        return Spec.of("fit", formula=self.formulas[0], **self.settings, **more)
 
     def run(self, *, brief: bool = False) -> Regression | Compared:
         if len(self.formulas) > 1:
             found: Compared = self.opened.fits.get(
-                (self.key, brief),
-                lambda: compare(self.formulas, self.opened.table, **self.settings, brief=brief),
+                (self.key, brief), lambda: self._carry_out(brief=brief)
             )
             return found
         regression = self.regression()
@@ -113,35 +116,17 @@ class Job:
         asked = {**self.questions, "brief": True} if brief else self.questions
         return regression.ask(**asked) if asked else regression
 
+    @property
+    def spec(self) -> Spec:
+        """The whole analysis, with the data by name, as someone else would repeat it."""
+        dataset, reading = self.opened.dataset, self.opened.reading
+        return self._spec(data=dataset.name, query=dataset.query, **reading, **self.questions)
+
     def command(self, choices: Choices) -> str:
-        name = self.opened.dataset.name
-        words = ["betahat", "fit" if len(self.formulas) == 1 else "compare"]
-        # Neither the file's name nor a formula may look like an option.
-        words.append(f"./{name}" if name.startswith("-") else name)
-        words += [f" {text}" if text.startswith("-") else text for text in self.formulas]
-        for option, value in (self._options | _presentation(choices)).items():
-            words += _arguments("--" + option.replace("_", "-"), value)
-        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return command_line(self.spec, _presentation(choices))
 
     def python(self, choices: Choices) -> str:
-        single = len(self.formulas) == 1
-        call, name = ("fit", "fit") if single else ("compare", "models")
-        arguments = [
-            _literal(self.formulas[0] if single else self.formulas),
-            _literal(self.opened.dataset.name),
-            *_keywords(self._options),
-        ]
-        shown = ", ".join(_keywords(_presentation(choices)))
-        return (
-            f"import betahat as bh\n\n{name} = bh.{call}({', '.join(arguments)})\n"
-            f"print({f'{name}.text({shown})' if shown else name})"
-        )
-
-    @property
-    def _options(self) -> dict[str, Any]:
-        query = self.opened.dataset.query
-        reading = {**self.opened.reading, **({"query": query} if query else {})}
-        return {**self.settings, **self.questions, **reading}
+        return python_code(self.spec, _presentation(choices))
 
 
 def _presentation(choices: Choices) -> dict[str, Any]:
@@ -149,19 +134,3 @@ def _presentation(choices: Choices) -> dict[str, Any]:
     shown = {name: value for name, value in shown.items() if value != getattr(Choices, name)}
     english = choices.lang == locale_language() == "en"
     return shown if english else shown | {"lang": choices.lang}
-
-
-def _arguments(flag: str, value: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        value = tuple(f"{name}={item}" for name, item in value.items())
-    for item in value if isinstance(value, tuple) else (value,):
-        yield from [flag] if item is True else [flag, str(item)]
-
-
-def _keywords(options: Mapping[str, Any]) -> list[str]:
-    return [f"{name}={_literal(value)}" for name, value in options.items()]
-
-
-def _literal(value: Any) -> str:
-    """Write a Python literal. JSON's strings, numbers, lists and objects are Python's too."""
-    return "True" if value is True else json.dumps(value, ensure_ascii=False)

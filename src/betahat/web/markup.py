@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from betahat.document.blocks import Block, Document
-from betahat.language import Message, Number, Text, Voice, msg
+from betahat.language import Message, Number, Text, msg
 from betahat.problems import AmbiguousError, BetahatError, Remedy
 from betahat.render.html.document import to_fragment
 from betahat.web import words
@@ -26,7 +26,7 @@ def fragment(document: Document, choices: Choices, *, whole: bool = False) -> Ma
     """Render a document as HTML. With `whole`, it has its title and contents."""
     return to_fragment(
         document,
-        Voice(choices.lang, choices.digits),
+        words.voice(choices.lang, choices.digits),
         remedy=lambda remedy: remedy_button(remedy, choices),
         title=whole,
         heading_level=2 if whole else 1,
@@ -45,11 +45,11 @@ def remedy_button(remedy: Remedy, choices: Choices) -> Markup:
 
 def problem(error: BetahatError, choices: Choices, *, ask: bool = True) -> Markup:
     """Render a refusal, or a question with its answers if the data can be read in several ways."""
-    text, _, place = error.say(Voice(choices.lang)).partition("\n")
+    text, _, place = error.say(words.voice(choices.lang)).partition("\n")
     option, answers = "", []
     if ask and isinstance(error, AmbiguousError):
         option = error.option
-        label = option_value if option in words.VALUES else option_label
+        label = words.option_value if option in words.VALUES else words.option_label
         answers = [(value, label(option, value)) for value in error.choices]
     remedy = remedy_buttons(error, choices) if ask else ""
     return fill(
@@ -61,15 +61,6 @@ def remedy_buttons(error: BetahatError, choices: Choices) -> Markup:
     return Markup().join(remedy_button(remedy, choices) for remedy in error.remedies)
 
 
-def option_value(option: str, value: str) -> Text:
-    return words.VALUES.get(option, {}).get(value, value)
-
-
-def option_label(option: str, value: str) -> Message:
-    name = words.LABELS.get(option, option)
-    return msg("{option}: {value}", option=name, value=option_value(option, value))
-
-
 def _remedy_labels(remedy: Remedy) -> Iterator[Text]:
     if remedy.formula is not None:
         yield remedy.formula
@@ -77,12 +68,12 @@ def _remedy_labels(remedy: Remedy) -> Iterator[Text]:
         if option == "missing":
             yield msg("Count {value} as missing", value=value)
         else:
-            yield option_label(option, value)
+            yield words.option_label(option, str(value))
 
 
 @cache
 def _templates(lang: str) -> Environment:
-    voice = Voice(lang)
+    voice = words.voice(lang)
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

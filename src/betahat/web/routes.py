@@ -64,13 +64,13 @@ def application(workspace: Workspace, token: str) -> Starlette:
 
     async def upload(request: Request) -> Response:
         name, lang = (request.query_params.get(key, "") for key in ("name", "lang"))
-        voice = Voice(lang if lang in languages() else "en")
+        voice = words.voice(lang if lang in languages() else "en")
         if int(request.headers.get("content-length", 0)) > workspace.most_bytes:
             return _refusal(workspace.too_large, voice, 413)
         try:
             key = await workspace.receive(name, request.stream(), pasted=not name)
         except BetahatError as error:
-            return _refusal(error.sentences[0], voice, 413)
+            return JSONResponse({"error": error.say(voice)}, 413)
         return JSONResponse({"data": key})
 
     handlers = {"change": _change, "results": _results, "row": _row, "download": _download}
@@ -122,10 +122,10 @@ def _download(workspace: Workspace, asked: _Asked) -> Response:
 
 def _endpoint(workspace: Workspace, handler: Callable[[Workspace, _Asked], Response]) -> Endpoint:
     async def endpoint(request: Request) -> Response:
-        voice = Voice(workspace.first.lang)
+        voice = words.voice(workspace.first.lang)
         try:
             asked = await _read(request)
-            voice = Voice(asked.choices.lang)
+            voice = words.voice(asked.choices.lang)
             return await _while_wanted(request, workspace, lambda: handler(workspace, asked))
         except BetahatError as error:
             return JSONResponse({"error": error.say(voice)}, 422)

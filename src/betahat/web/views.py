@@ -13,13 +13,13 @@ from betahat.document.reports.peek import values_summary
 from betahat.document.reports.predictions import predictions_report
 from betahat.document.sections.diagnostics import diagnostics_section
 from betahat.language import Text, msg
-from betahat.problems import BetahatError
+from betahat.problems import BetahatError, quoted_values
 from betahat.web import words
 from betahat.web.choices import COLUMN_SETTINGS, Choices, ModelChoice
 from betahat.web.controls import Field
 from betahat.web.data_view import data_view, unread_view
 from betahat.web.job import FieldError, next_step
-from betahat.web.markup import blocks_fragment, fill, fragment, option_label, problem
+from betahat.web.markup import blocks_fragment, fill, fragment, problem
 from betahat.web.screen import Screen
 from betahat.web.workspace import Workspace
 
@@ -59,9 +59,7 @@ def results(workspace: Workspace, choices: Choices, stage: str) -> Reply:
 def _place(error: BetahatError, choices: Choices) -> str:
     if isinstance(error, FieldError):
         return f"setting:{error.name}"
-    values = [
-        sentence.values.get(key) for sentence in error.sentences for key in ("column", "name")
-    ]
+    values = map(quoted_values(error.sentences).get, ("column", "name"))
     named = [value for value in values if isinstance(value, str)]
     roles = [role for role in COLUMN_SETTINGS if choices.model.settings.get(role) in named]
     return f"setting:{roles[0]}" if roles else f"column:{named[0]}" if named else "formula"
@@ -152,6 +150,6 @@ def _comparison(screen: Screen) -> Markup:
 
 
 def _options(model: ModelChoice) -> list[Text]:
-    labels: list[Text] = [option_label(name, value) for name, value in model.settings.items()]
+    labels: list[Text] = [words.option_label(name, value) for name, value in model.settings.items()]
     labels += [msg("Without row {row}", row=row) for row in model.exclude]
     return [*labels, words.WORDS["blocks"]] if model.blocks else labels

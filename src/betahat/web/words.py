@@ -1,6 +1,9 @@
 """The page's fixed words, which its templates and its script look up by name."""
 
-from betahat.language import Text, msg, msg_in
+from betahat.language import Text, Voice, msg, msg_in
+from betahat.language.spelling import as_flag
+from betahat.spec.kinds import Choice, Flag
+from betahat.spec.options import OPTIONS
 
 WORDS: dict[str, Text] = {
     "headline": msg("From your spreadsheet to a regression you can defend"),
@@ -105,44 +108,18 @@ FORMS: dict[str, Text] = {
     "factor": msg("As a factor"),
 }
 
-STYLES: dict[str, Text] = {"modern": msg_in("style", "Modern"), "spss": "SPSS", "apa": "APA"}
-
 # Each language under its own name.
 LANGUAGES = {"en": "English", "ca": "Català", "da": "Dansk", "es": "Español"}
 
-LABELS: dict[str, Text] = {
-    "weights": msg("Precision weights"),
-    "frequency": msg("Frequencies"),
-    "se": msg("Standard errors"),
-    "cluster": msg("Clusters"),
-    "lags": msg("Lags"),
-    "order": msg("Order in time"),
-    "id": msg("Names of the rows"),
-    "level": msg("Confidence level, %"),
-    "sheet": msg("Sheet"),
-    "header_row": msg("Header row"),
-    "last_row": msg("Last row"),
-    "separator": msg("Separator"),
-    "decimal": msg("Decimal mark"),
-    "encoding": msg("Encoding"),
-    "date_order": msg("Order of dates"),
-    "latest_year": msg("Latest year"),
-    "flags": msg("Flagged figures"),
-    "totals": msg("Row of totals"),
-    "na": msg("NA in text"),
-    "transpose": msg("Layout"),
-    "missing": msg("Missing codes"),
-    "not_missing": msg("Codes to keep"),
-    "text": msg("Text columns"),
-}
+LABELS: dict[str, Text] = {name: each.label for name, each in OPTIONS.items() if each.label}
 
+# Each menu's entries. The page offers clustered errors as a kind, and suggests some separators.
 VALUES: dict[str, dict[str, Text]] = {
-    "se": {
-        "classical": msg("Classical"),
-        **{f"hc{n}": msg("Robust ({kind})", kind=f"HC{n}") for n in (3, 2, 1, 0)},
-        "hac": msg("For time series (HAC)"),
-        "cluster": msg("Clustered"),
+    **{n: dict(each.kind.labels) for n, each in OPTIONS.items() if isinstance(each.kind, Choice)},
+    **{
+        n: {"": msg("No"), "on": msg("Yes")} for n, o in OPTIONS.items() if isinstance(o.kind, Flag)
     },
+    "transpose": {"": msg("One variable a column"), "on": msg("One variable a row")},
     "separator": {
         ",": msg("Comma"),
         ";": msg("Semicolon"),
@@ -150,14 +127,26 @@ VALUES: dict[str, dict[str, Text]] = {
         "|": "|",
         "space": msg_in("separator", "Space"),
     },
-    "decimal": {".": msg("Decimal point: 1.5"), ",": msg("Decimal comma: 1,5")},
-    "date_order": {
-        "dmy": msg("Day, month, year"),
-        "mdy": msg("Month, day, year"),
-        "ymd": msg("Year, month, day"),
-    },
-    "flags": {"ignore": msg("Use the figures"), "missing": msg("Count them as missing")},
-    "totals": {"drop": msg("Leave it out"), "keep": msg("Keep it as data")},
-    "na": {"missing": msg("NA is a missing value"), "level": msg("NA is a category")},
-    "transpose": {"": msg("One variable a column"), "on": msg("One variable a row")},
 }
+VALUES["se"]["cluster"] = msg("Clustered")
+
+
+def as_field(name: str, value: str | None) -> Text:
+    """Spell an option as the page labels it. One without a field is named as the command's."""
+    if name not in LABELS:
+        return as_flag(name, value)
+    if value is None:
+        return msg("“{label}”", label=LABELS[name])
+    return msg("“{label}”", label=option_label(name, value.strip('"')))
+
+
+def option_label(name: str, value: str) -> Text:
+    return msg("{option}: {value}", option=LABELS.get(name, name), value=option_value(name, value))
+
+
+def option_value(name: str, value: str) -> Text:
+    return VALUES.get(name, {}).get(value, value)
+
+
+def voice(lang: str, digits: int = 3) -> Voice:
+    return Voice(lang, digits, as_field)

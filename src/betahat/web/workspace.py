@@ -63,13 +63,12 @@ class Workspace:
                 dataset = self._copy_of(pipe)
         else:
             dataset = DataSource(data, data)
-        given = {option: reading.get(option) for option in READING}
-        given["transpose"] = "on" if given["transpose"] else None
+        given = {name: "on" if value is True else value for name, value in reading.items()}
         self.first = replace(
             self.first,
             view="data",
             data=self._add(dataset),
-            reading={option: str(value) for option, value in given.items() if value is not None},
+            reading={option: str(value) for option, value in given.items() if option in READING},
             codes={option: reading[option] for option in LISTED_READING if reading.get(option)},
         )
         with suppress(AmbiguousError):

@@ -37,13 +37,14 @@ def collinearity_findings(fit: Fit) -> Iterator[Finding]:
     largest = _vif(involved[0])
     names = [fit.design.describe(each.term.variables[0]) for each in involved[:_MOST_NAMED]]
     seen = _seen(names, len(involved), largest)
+    columns = [name for each in involved for name in each.term.columns]
     widened = msg(
         "That makes standard errors up to {ratio:1f} times as large as with unrelated predictors.",
         ratio=largest**0.5,
     )
     if not hidden and fit.n / largest >= _AMPLE:
         ample = msg("With this many rows, the coefficients are still well determined.")
-        yield note("collinearity", seen, widened, ample)
+        yield note("collinearity", seen, widened, ample, columns=columns)
         return
     why = widened
     if hidden and fit.overall.p_value < _SIGNIFICANT and len(involved) == len(fit.design.terms):
@@ -58,7 +59,9 @@ def collinearity_findings(fit: Fit) -> Iterator[Finding]:
         "Predictions are not harmed. To read the coefficients, drop at most one of these "
         "variables and refit: the others will change."
     )
-    yield warning("collinearity", seen, why, advice, remedies=_without_weakest(fit, involved))
+    yield warning(
+        "collinearity", seen, why, advice, remedies=_without_weakest(fit, involved), columns=columns
+    )
 
 
 def _seen(names: list[str], count: int, vif: float) -> Message:
@@ -93,7 +96,7 @@ def _overlap(fit: Fit, terms: Sequence[CodedTerm]) -> list[Inflation]:
 
 
 def _kept(fit: Fit, term: CodedTerm) -> list[int]:
-    return [j for j in term.coefficients if not fit.solution.aliased[j]]
+    return [j for j in term.coefficients if not fit.aliased[j]]
 
 
 def _hides_effects(fit: Fit, raised: Sequence[Inflation]) -> bool:
@@ -122,7 +125,7 @@ def _without_weakest(fit: Fit, involved: Sequence[Inflation]) -> list[Remedy]:
 def _by_construction(fit: Fit, terms: Sequence[CodedTerm]) -> Iterator[Finding]:
     inflation, main = variance_inflation(fit), {term.start for term in terms}
     built = [
-        term.name
+        term
         for term in fit.design.terms
         if term.start not in main and (inflation[term.coefficients] >= _RAISED).any()
     ]
@@ -132,6 +135,7 @@ def _by_construction(fit: Fit, terms: Sequence[CodedTerm]) -> Iterator[Finding]:
             msg(
                 "The high VIFs come from building {terms} out of other terms. They do no harm, "
                 "and are no reason to drop a term.",
-                terms=built,
+                terms=[term.name for term in built],
             ),
+            columns=[name for term in built for name in term.columns],
         )

@@ -9,6 +9,7 @@ from betahat.diagnostics.checks.remedies import logged_response
 from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.probes import Probes
 from betahat.diagnostics.statistic import Statistic
+from betahat.formula.functions import function_of
 from betahat.formula.nodes import Node
 from betahat.formula.terms import Formula
 from betahat.language import msg
@@ -103,6 +104,7 @@ def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iter
     first, formula = curves[0], fit.design.formula
     share = 1 - math.prod(1 - curve.share for curve in curves)
     names = [fit.design.describe(c.variable) for c in curves if c.variable is not None]
+    columns = [name for c in curves if c.variable is not None for name in c.variable.columns]
     if not first.matters:
         yield note(
             "nonlinearity",
@@ -111,6 +113,7 @@ def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iter
                 "{share:%} of the residual variation: too little to matter.",
                 share=share,
             ),
+            columns=columns,
         )
     elif names:
         for curve in curves:
@@ -125,6 +128,7 @@ def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iter
             ),
             msg("The model is therefore too high in some ranges and too low in others."),
             remedies=[Remedy(formula.text)],
+            columns=columns,
         )
     else:
         yield warning(
@@ -139,6 +143,7 @@ def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iter
                 "depend on one another."
             ),
             remedies=[*logged_response(fit, positive=positive), *_crossed(fit)],
+            columns=columns,
         )
 
 
@@ -149,8 +154,8 @@ def _with_curve(formula: Formula, curve: Curve) -> Formula:
     if curve.shape == "log":
         # Beside the variable, as tested: the logarithm alone may fit worse than the line did.
         return formula.with_terms([*formula.terms, (Node("call", "log", (variable,)),)])
-    if variable.kind == "call" and variable.value == "poly":
-        higher = Node("call", "poly", (variable.parts[0], Node("number", str(highest))))
+    if function_of(variable).is_basis:
+        higher = Node("call", variable.value, (variable.parts[0], Node("number", str(highest))))
         return formula.with_terms(
             tuple(higher if node == variable else node for node in term) for term in formula.terms
         )

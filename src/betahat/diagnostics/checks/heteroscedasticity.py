@@ -107,6 +107,7 @@ class VarianceTrend:
     size: float  # the spread's own deviation over its mean, less what chance would give
     seen: Message
     rising: bool  # with the fitted values, as when errors are proportional
+    columns: tuple[str, ...] = ()  # along which the spread changes; none for the fitted values
 
 
 def strongest_trend(
@@ -125,22 +126,23 @@ def strongest_trend(
     inflation *= (1 + correlation**2) / (1 - correlation**2)
     rising = sums.along[0, -1, 1] - sums.along[0, -1, 0] * mean > 0
     patterns = [*_along_probes(fit, probes, sums), *_between_levels(fit, sums)]
-    total = sum(weight for *_, weight, _ in patterns)
+    total = sum(weight for _, _, weight, *_ in patterns)
     trends: list[tuple[tuple[float, float], VarianceTrend]] = []
-    for explained, df, weight, seen in patterns:
+    for explained, df, weight, seen, columns in patterns:
         # Residuals are correlated with one another, so they count for fewer than n.
         if (free := n - df - 1 - fit.df_model / 2) > 0:
             left = max(n * variance - explained, _ROUNDING * n) / free
             p_value = Statistic.f(explained / df / left / inflation, df, free).p_value
             size = (math.sqrt(explained) - math.sqrt((df + 1) * left)) / math.sqrt(n) / mean
             # Where p is too small to tell them apart, the simplest of nearly equal patterns wins.
-            trend = VarianceTrend(p_value * total / weight, size, seen, bool(rising))
+            trend = VarianceTrend(p_value * total / weight, size, seen, bool(rising), columns)
             trends.append(((max(trend.p_value, 1e-12), -size * weight**0.1), trend))
     return min(trends, key=lambda ranked: ranked[0])[1] if trends else None
 
 
-# A pattern's explained sum of squares, its df, its share of the false alarms, and its message.
-_Pattern = tuple[float, int, float, Message]
+# A pattern's explained sum of squares, its df, its share of the false alarms, its message, and
+# the columns behind it.
+_Pattern = tuple[float, int, float, Message, tuple[str, ...]]
 
 
 def _along_probes(fit: Fit, probes: Probes, sums: SizeSums) -> Iterator[_Pattern]:
@@ -153,15 +155,16 @@ def _along_probes(fit: Fit, probes: Probes, sums: SizeSums) -> Iterator[_Pattern
         slopes = np.array([first[1], second[1]]) - ones * (total / n)
         if gram[0, 0] <= _ROUNDING * n or (variable is None and fit.df_model == 1 and probe):
             continue
-        name = probe_name(fit, variable)
+        name, columns = probe_name(fit, variable), variable.columns if variable else ()
         straight = slopes[0] ** 2 / gram[0, 0]
         high, low = above[2] * (n - above[0]), (sums.totals[-1] - above[2]) * above[0]
-        yield straight, 1, 2 if variable is None else 1, widening(name, high, low, slopes[0] > 0)
+        seen = widening(name, high, low, slopes[0] > 0)
+        yield straight, 1, 2 if variable is None else 1, seen, columns
         room = gram[1, 1] - gram[0, 1] ** 2 / gram[0, 0]
         if room > 1e-6 * fourth:
             curved = (slopes[1] - slopes[0] * gram[0, 1] / gram[0, 0]) ** 2 / room
             seen = msg("The spread of the residuals changes along {term}.", term=name)
-            yield straight + curved, 2, 0.1, seen
+            yield straight + curved, 2, 0.1, seen, columns
 
 
 def probe_name(fit: Fit, variable: Node | None) -> Text:
@@ -200,7 +203,8 @@ def _between_levels(fit: Fit, sums: SizeSums) -> Iterator[_Pattern]:
                 widest=factor.levels[present[means.argmax()]],
                 narrowest=factor.levels[present[means.argmin()]],
             )
-            yield counts[present] @ np.square(means - mean), len(present) - 1, 2.5, seen
+            explained = counts[present] @ np.square(means - mean)
+            yield explained, len(present) - 1, 2.5, seen, variable.columns
 
 
 def trend_matters(trend: VarianceTrend | None) -> bool:
@@ -213,10 +217,10 @@ def trend_findings(fit: Fit, trend: VarianceTrend | None, *, positive: bool) -> 
     if not trend_matters(trend):
         if trend.p_value < FALSE_ALARMS / 10:
             slight = msg("With so many rows this can be detected, but it is too small to matter.")
-            yield note("heteroscedasticity", trend.seen, slight)
+            yield note("heteroscedasticity", trend.seen, slight, columns=trend.columns)
     elif fit.covariance.robust:
         allowed = msg("The robust standard errors allow for this; prediction intervals do not.")
-        yield note("heteroscedasticity", trend.seen, allowed)
+        yield note("heteroscedasticity", trend.seen, allowed, columns=trend.columns)
     else:
         yield warning(
             "heteroscedasticity",
@@ -229,4 +233,5 @@ def trend_findings(fit: Fit, trend: VarianceTrend | None, *, positive: bool) -> 
                 *robust_errors(fit),
                 *logged_response(fit, positive=positive and trend.rising),
             ],
+            columns=trend.columns,
         )

@@ -149,9 +149,26 @@ def shape_findings(
     lasting = abs(skew) / math.sqrt(fit.df_resid) >= 0.1 or abs(kurtosis) / fit.df_resid >= 0.05
     if lasting and not explained:
         why = msg("In a sample of this size, that makes p-values and intervals only approximate.")
-        yield warning("non_normality", seen, why, remedies=remedies)
+        yield warning(
+            "non_normality",
+            seen,
+            why,
+            remedies=remedies,
+            columns=fit.design.formula.response.columns,
+        )
     elif explained:
-        yield note("non_normality", seen, msg("Their unequal spread may be the cause."))
+        yield note(
+            "non_normality",
+            seen,
+            msg("Their unequal spread may be the cause."),
+            columns=fit.design.formula.response.columns,
+        )
     else:
         why = msg("With this many rows the tests still hold, but prediction intervals do not.")
-        yield note("non_normality", seen, why, remedies=remedies)
+        yield note(
+            "non_normality",
+            seen,
+            why,
+            remedies=remedies,
+            columns=fit.design.formula.response.columns,
+        )

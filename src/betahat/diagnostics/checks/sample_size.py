@@ -19,7 +19,7 @@ def size_findings(fit: Fit) -> Iterator[Finding]:
         msg_n(
             "There are only {n:data} observations for {count} coefficient.",
             "There are only {n:data} observations for {count} coefficients.",
-            fit.solution.rank,
+            fit.rank,
             n=fit.n,
         )
     ]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.design.evaluate import numbers
 from betahat.diagnostics.checks.durbin_watson import MOST_FOR_EXACT, DurbinWatson
 from betahat.diagnostics.statistic import Statistic, times
 from betahat.language import msg
@@ -15,6 +14,7 @@ from betahat.model.fit import Fit
 from betahat.model.fitting import FitWithRows
 from betahat.passes.residuals import Residuals
 from betahat.problems import Finding, Remedy, note, warning
+from betahat.table.base import numbers
 
 FALSE_ALARMS = 0.015
 _MATTERS = 0.15
@@ -25,7 +25,7 @@ def time_column(fitted: FitWithRows) -> str | None:
     """Return the column that gives time order: --order, or else the model's first date."""
     design = fitted.fit.design
     dates = (name for name in design.formula.predictors if design.schema[name].kind == "date")
-    return fitted.settings.order or next(dates, None)
+    return fitted.frame.roles.order or next(dates, None)
 
 
 class _End(NamedTuple):
@@ -129,16 +129,15 @@ def serial_findings(fit: Fit, sums: SerialSums, column: str, *, repeats: bool) -
         column=column,
         value=sums.correlation,
     )
-    kind = fit.covariance.kind
     if not serial_matters(fit, sums):
         slight = msg("With so many rows this can be detected, but it is too small to matter.")
-        yield note("autocorrelation", seen, slight)
-    elif kind == "hac" and fit.covariance.column == column:
+        yield note("autocorrelation", seen, slight, columns=[column])
+    elif fit.covariance.allows_correlation_along(column):
         allowed = msg("The robust standard errors allow for this; prediction intervals do not.")
-        yield note("autocorrelation", seen, allowed)
-    elif kind == "cluster":
+        yield note("autocorrelation", seen, allowed, columns=[column])
+    elif fit.covariance.clusters:
         within = msg("Clustered standard errors allow for this only within each cluster.")
-        yield note("autocorrelation", seen, within)
+        yield note("autocorrelation", seen, within, columns=[column])
     else:
         why = (
             msg(
@@ -150,16 +149,16 @@ def serial_findings(fit: Fit, sums: SerialSums, column: str, *, repeats: bool) -
         )
         if repeats:
             first = msg(
-                "--se hac allows for this, once --order names a column in which no time repeats."
+                "--se=hac allows for this, once --order names a column in which no time repeats."
             )
-            yield warning("autocorrelation", seen, why, first)
+            yield warning("autocorrelation", seen, why, first, columns=[column])
             return
         remedy = Remedy(options=(("se", "hac"), ("order", column)))
-        yield warning("autocorrelation", seen, why, remedies=[remedy])
+        yield warning("autocorrelation", seen, why, remedies=[remedy], columns=[column])
 
 
 def tied_findings(fit: Fit, column: str) -> Iterator[Finding]:
-    if fit.covariance.kind != "cluster":
+    if not fit.covariance.clusters:
         yield note(
             "autocorrelation",
             msg(
@@ -167,4 +166,5 @@ def tied_findings(fit: Fit, column: str) -> Iterator[Finding]:
                 "the same units were measured repeatedly, name them with --cluster.",
                 column=column,
             ),
+            columns=[column],
         )

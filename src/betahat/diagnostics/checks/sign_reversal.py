@@ -95,4 +95,11 @@ def reversal_findings(fit: Fit) -> Iterator[Finding]:
             p_value = fit.coefficients.p_value[j]
             unsure = [msg("The reversed slope could also be zero ({p:p=}).", p=p_value)]
         remedy = Remedy(design.formula.with_terms([variables]).text)
-        yield note("sign_reversal", seen, why, *unsure, remedies=[remedy])
+        yield note(
+            "sign_reversal",
+            seen,
+            why,
+            *unsure,
+            remedies=[remedy],
+            columns=[*each.term.columns, *each.behind.columns],
+        )

@@ -44,7 +44,7 @@ class Unusual:
 
 def unusual_rows(fit: Fit, extremes: Extremes) -> list[Unusual]:
     """The outliers and the rows with much influence, the most serious first."""
-    if fit.df_resid < _LEAST_DF or not fit.solution.rank:
+    if fit.df_resid < _LEAST_DF or not fit.rank:
         return []
     influence, limit = Influence(fit, extremes.rows), outlier_limit(fit)
     standardised, student = influence.std_residual, influence.student_residual
@@ -54,12 +54,12 @@ def unusual_rows(fit: Fit, extremes: Extremes) -> list[Unusual]:
     moves = np.nan_to_num(np.abs(changes / fit.sigma / _lengths(fit)[:, None]))
     if fit.design.intercept and fit.df_model:
         moves[0] = 0
-    found, off_line = [], _OFF_THE_LINE / max(3, fit.solution.rank)
+    found, off_line = [], _OFF_THE_LINE / max(3, fit.rank)
     for place in np.flatnonzero(np.isfinite(standardised)).tolist():
         t, cook, j = student[place], influence.cooks_d[place], int(moves[:, place].argmax())
         share = float(standardised[place] ** 2 / fit.df_resid)
         outlying = bool(abs(t) > limit)
-        remote = influence.leverage[place] > 1.5 * fit.solution.rank / fit.n
+        remote = influence.leverage[place] > 1.5 * fit.rank / fit.n
         moving = (cook >= _HEAVY or moves[j, place] >= 1) and p_values[place] < off_line
         ruling = cook >= _RULING and p_values[place] < 4 * off_line
         influential = bool((moving or ruling) and (remote or not outlying))
@@ -73,7 +73,7 @@ def unusual_rows(fit: Fit, extremes: Extremes) -> list[Unusual]:
 
 
 def _lengths(fit: Fit) -> Floats:
-    return np.where(fit.solution.aliased, np.nan, wide.norm(fit.solution.basis))
+    return np.where(fit.aliased, np.nan, wide.norm(fit.solution.basis))
 
 
 def is_gross(fit: Fit, row: Unusual) -> bool:
@@ -126,13 +126,28 @@ def outlier_findings(
                 limit=outlier_limit(fit),
             )
         )
+    numbers, columns = [row.row for row in outlying], fit.design.formula.response.columns
     if not worst.serious_outlier:
-        yield note("outlier", *sentences, msg("Among so many rows, the fit is hardly affected."))
+        yield note(
+            "outlier",
+            *sentences,
+            msg("Among so many rows, the fit is hardly affected."),
+            columns=columns,
+            rows=numbers,
+        )
         return
     held = msg(
         "That row alone holds {share:%} of the residual variation.", share=min(worst.share, 1)
     )
-    yield warning("outlier", *sentences, held, _CHECK, remedies=robust_errors(fit))
+    yield warning(
+        "outlier",
+        *sentences,
+        held,
+        _CHECK,
+        remedies=robust_errors(fit),
+        columns=columns,
+        rows=numbers,
+    )
 
 
 _CHECK = msg("Look for a recording error; if there is none, report the fit with and without it.")
@@ -153,11 +168,20 @@ def influence_findings(
         values=[row.cooks_d for row in shown[:MOST_NAMED]],
     )
     effect = _effect(fit, worst, names[worst.row])
+    numbers, columns = [row.row for row in shown], fit.design.columns_of([worst.coefficient])
     if not serious:
-        yield note("influence", seen, effect)
+        yield note("influence", seen, effect, columns=columns, rows=numbers)
     else:
         advice = [] if worst.serious_outlier else [_CHECK]  # an outlier's finding has given it
-        yield warning("influence", seen, effect, *advice, remedies=robust_errors(fit))
+        yield warning(
+            "influence",
+            seen,
+            effect,
+            *advice,
+            remedies=robust_errors(fit),
+            columns=columns,
+            rows=numbers,
+        )
 
 
 def _effect(fit: Fit, row: Unusual, name: Text) -> Message:
@@ -167,29 +191,4 @@ def _effect(fit: Fit, row: Unusual, name: Text) -> Message:
         term=fit.design.names[row.coefficient],
         other=row.without,
         value=fit.solution.coefficients[row.coefficient],
-    )
-
-
-def exact_rows(extremes: Extremes) -> list[int]:
-    rows = extremes.rows
-    return sorted(rows.batch.row_numbers[rows.fits_itself].tolist())[:MOST_NAMED]
-
-
-def leverage_findings(fit: Fit, extremes: Extremes, names: Mapping[int, Text]) -> Iterator[Finding]:
-    if not extremes.exact or fit.covariance.unit_leverage_rows:
-        return
-    listed = [names[row] for row in exact_rows(extremes)]
-    if extremes.exact > len(listed):
-        listed.append(msg("{count:count} more", count=extremes.exact - len(listed)))
-    yield note(
-        "leverage_one",
-        msg_n(
-            "The leverage of {rows} is 1: the model passes through it whatever its response, so "
-            "part of the fit rests on that row alone.",
-            "The leverage of {rows} is 1: the model passes through them whatever their responses, "
-            "so parts of the fit rest on single rows.",
-            extremes.exact,
-            rows=listed,
-        ),
-        msg("Studentised residuals and influence are undefined there, and so is PRESS."),
     )

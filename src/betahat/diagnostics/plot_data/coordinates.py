@@ -7,7 +7,6 @@ from itertools import combinations
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.design.evaluate import numbers
 from betahat.design.factors import Factor
 from betahat.diagnostics.checks.sign_reversal import Reversal, reversals
 from betahat.diagnostics.residuals.probes import strongest
@@ -16,6 +15,7 @@ from betahat.lazy import cached_property
 from betahat.model.fit import Fit
 from betahat.model.influence import Influence
 from betahat.passes.residuals import Residuals
+from betahat.table.base import numbers
 
 MOST_PANELS = 24
 MOST_IN_MATRIX = 5

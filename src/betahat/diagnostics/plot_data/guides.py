@@ -91,7 +91,7 @@ def bell(edges: Floats, counts: Floats) -> tuple[Floats, Floats]:
 
 def cook_contour(fit: Fit, distance: float, right: float, top: float) -> tuple[Floats, Floats]:
     """Leverage and the standardised residual at that Cook's distance, within those limits."""
-    product = distance * fit.solution.rank
+    product = distance * fit.rank
     left = product / (product + top**2)
     h = np.geomspace(left, right, 40) if left < right else np.empty(0)
     size = np.sqrt(product * (1 - h) / h)

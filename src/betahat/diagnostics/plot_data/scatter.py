@@ -16,7 +16,6 @@ from betahat.diagnostics.plot_data.coordinates import (
     PlottedQuantity,
 )
 from betahat.diagnostics.residuals.extremes import largest
-from betahat.diagnostics.row_names import row_ids
 from betahat.language import Text
 from betahat.lazy import cached_property
 from betahat.model.fitting import FitWithRows
@@ -127,7 +126,7 @@ def scatter_at(fitted: FitWithRows, coordinates: Coordinates) -> Scatter:
         bins = over_residuals(
             fitted.sample, fit.solution, partial(_binned, coordinates, edges), Bins.merge
         )
-    ids = row_ids(fitted, map(int, held[ROW][_notable(held)]))
+    ids = fitted.frame.row_ids(map(int, held[ROW][_notable(held)]))
     return Scatter(coordinates, held, ids, edges, bins)
 
 

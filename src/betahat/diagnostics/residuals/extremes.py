@@ -36,7 +36,6 @@ class Extremes:
     rows: Residuals  # the largest by residual, by Cook's distance and by leverage
     measures: Floats  # those three
     outliers: float  # how many observations pass `outlier_limit`
-    exact: int  # how many have leverage 1
 
     @staticmethod
     def of(influence: Influence) -> "Extremes":
@@ -46,7 +45,7 @@ class Extremes:
         beyond = np.square(influence.std_residual) > limit
         outliers = beyond.sum() if piece.frequency is None else piece.frequency[beyond].sum()
         measures = [np.abs(influence.std_residual), influence.cooks_d, influence.leverage]
-        return Extremes(*_most(piece, measures), float(outliers), int(piece.fits_itself.sum()))
+        return Extremes(*_most(piece, measures), float(outliers))
 
     def merge(self, other: "Extremes") -> "Extremes":
         a, b = self.rows, other.rows
@@ -55,7 +54,7 @@ class Extremes:
             for first, second in zip(_arrays(a), _arrays(b), strict=True)
         ]
         most = _most(_from_arrays(joined), list(np.hstack([self.measures, other.measures])))
-        return Extremes(*most, self.outliers + other.outliers, self.exact + other.exact)
+        return Extremes(*most, self.outliers + other.outliers)
 
 
 def _most(piece: Residuals, measures: list[Floats]) -> tuple[Residuals, Floats]:

@@ -37,4 +37,4 @@ def few_rows(fit: Fit, sample: Sample, probes: Probes) -> FewRows | None:
         return rows if piece.frequency is None else np.repeat(rows, piece.frequency.astype(int), 1)
 
     held = over_residuals(sample, fit.solution, hold, lambda a, b: np.hstack([a, b]))
-    return FewRows(held[: len(probes)], held[len(probes) :], fit.solution.rank)
+    return FewRows(held[: len(probes)], held[len(probes) :], fit.rank)

@@ -23,7 +23,7 @@ def main_terms(fit: Fit) -> list[CodedTerm]:
     for term in sorted(single, key=lambda term: term.variables[0].depth):
         columns = term.variables[0].columns
         derived = len(columns) > 1 and all(frozenset([name]) in found for name in columns)
-        if not derived and not fit.solution.aliased[term.coefficients].all():
+        if not derived and not fit.aliased[term.coefficients].all():
             found.setdefault(frozenset(columns), term)
     return sorted(found.values(), key=lambda term: term.start)
 

@@ -10,6 +10,7 @@ from betahat.document.spss.parts import response
 from betahat.inference.comparison.change import Change
 from betahat.language import Message, Number, Text, msg, msg_n
 from betahat.model.distributions import FTest
+from betahat.model.findings import left_out
 from betahat.model.fit import Fit
 from betahat.model.standardised import has_products
 
@@ -53,30 +54,17 @@ def _sample(analysis: Analysis) -> Iterator[Message]:
             tally.incomplete,
             total=tally.used + tally.dropped,
         )
-    if tally.weightless:
-        yield msg_n(
-            "{count:count} row was dropped for having no weight.",
-            "{count:count} rows were dropped for having no weight.",
-            tally.weightless,
-        )
-    if tally.excluded:
-        yield msg_n(
-            "Row {rows} was excluded by request.",
-            "Rows {rows} were excluded by request.",
-            len(tally.excluded),
-            rows=tally.excluded,
-        )
+    yield from left_out(tally)
     if not tally.incomplete and analysis.fitted is not None:
         yield msg("No rows were dropped for missing values.")
     for finding in analysis.remarks:
         if finding.code == "rows_dropped":
-            yield finding.sentences[0]
+            yield from finding.sentences
     if schema.frequency:
         yield msg("Each row counted as often as {column} says.", column=schema.frequency)
     if schema.weights:
         yield msg("Rows were weighted by their precision, {column}.", column=schema.weights)
-    if fit.covariance.robust:
-        yield fit.covariance.description
+    yield from fit.covariance.notes
 
 
 def _f(test: FTest) -> Message:
@@ -168,7 +156,7 @@ def _caveats(analysis: Analysis) -> Iterator[Message]:
 def _coefficients(fit: Fit) -> Iterator[Message]:
     names, own = coefficient_names(fit), fit.coefficients
     slopes = range(fit.design.intercept, len(names))
-    if aliased := [names[j] for j in slopes if fit.solution.aliased[j]]:
+    if aliased := [names[j] for j in slopes if fit.aliased[j]]:
         yield msg("No coefficient could be estimated for {terms}.", terms=aliased)
     tested = [j for j in slopes if not math.isnan(own.p_value[j])]
     if len(tested) > _MOST_DESCRIBED:

@@ -92,12 +92,11 @@ def _notes(fits: Sequence[Fit], steps: Sequence[Change]) -> Iterator[Text]:
     )
     if references := reference_levels(fits):
         yield msg("Reference levels: {levels}.", levels=references)
-    if last.covariance.robust:
-        yield last.covariance.description
+    yield from last.covariance.notes
     yield from {str(note): note for fit in fits for note in reported_betas(fit)[1]}.values()
     if not all(fit.from_mean for fit in fits):
         yield msg("Without a constant, R² is measured from zero.")
     if not all(step.nested for step in steps):
         yield msg("There is no ΔR² between models of which neither contains the other.")
-    if any(fit.solution.aliased.any() for fit in fits):
+    if any(fit.aliased.any() for fit in fits):
         yield msg("A dash marks what cannot be estimated.")

@@ -1,12 +1,14 @@
 """The report of models side by side."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from betahat.analysis import Analysis
 from betahat.document.blocks import Cell, Document, Grid, Marked, Paragraph, Span
 from betahat.document.estimates import coefficient_names
 from betahat.document.layout import Layout
-from betahat.document.reports.shared import f_cells, f_header, in_style, judged
+from betahat.document.reports.fit import answer_sections
+from betahat.document.reports.shared import f_cells, f_header, in_style, judged, under
 from betahat.document.sections.provenance import conventions, data_line, provenance
 from betahat.inference.comparison.side_by_side import Comparison
 from betahat.inference.overview import gathered
@@ -29,6 +31,9 @@ def comparison_report(
         blocks.append(conventions(fits[0]))
         if sentences := list(_conclusions(comparison, fits)):
             blocks.append(Paragraph(sentences))
+    for at, analysis in enumerate(analyses, 1):
+        answers = answer_sections(analysis, replace(layout, figures=False))
+        blocks += under(msg("Model {number}", number=at), answers)
     own = gathered({str(at): each.findings for at, each in enumerate(analyses, 1)}, "model")
     blocks += judged([*comparison.findings, *own], brief=brief)
     blocks += provenance(comparison.models[0].sample.table, layout)
@@ -111,7 +116,7 @@ def _change_grid(comparison: Comparison, fit: Fit) -> Grid:
 
 def _conclusions(comparison: Comparison, fits: Sequence[Fit]) -> Iterator[Text]:
     for at, change in enumerate(comparison.changes, 1):
-        grows = fits[at].solution.rank > fits[at - 1].solution.rank
+        grows = fits[at].rank > fits[at - 1].rank
         p = change.test.p_value
         values = {"larger": at + grows, "smaller": at + (not grows), "p": p}
         if p < 1 - fits[0].level:

@@ -47,12 +47,17 @@ def _estimates(analysis: Analysis, layout: Layout) -> list[Block]:
     return [fitted_equation(fit), *tables, conventions(fit), *meaning(fit)]
 
 
-def _answers(analysis: Analysis, layout: Layout) -> Iterator[Block]:
-    if analysis.anova:
+def answer_sections(analysis: Analysis, layout: Layout) -> list[Block]:
+    """Return only the sections that answer a question, for a report that has its own tables."""
+    return [*_answers(analysis, layout, unasked=False), *_teaching(analysis, layout)]
+
+
+def _answers(analysis: Analysis, layout: Layout, *, unasked: bool = True) -> Iterator[Block]:
+    if (unasked or analysis.questions.anova) and analysis.anova:
         from betahat.document.sections.anova import anova_section
 
         yield from anova_section(analysis.anova, layout)
-    if analysis.interactions:
+    if unasked and analysis.interactions:
         from betahat.document.sections.interactions import interactions_section
 
         yield from interactions_section(analysis.interactions, layout)

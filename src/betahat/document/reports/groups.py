@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from betahat.analysis import Analysis, Questions
+from betahat.analysis import Analysis
 from betahat.document.blocks import Block, Cell, Document, Grid, Heading, Paragraph, Span
 from betahat.document.estimates import (
     coefficient_names,
@@ -18,13 +18,16 @@ from betahat.document.estimates import (
 from betahat.document.figures import Figure, Intervals, Panel
 from betahat.document.layout import Layout
 from betahat.document.reports.fit import fit_sections
-from betahat.document.reports.shared import judged
+from betahat.document.reports.shared import judged, under
 from betahat.document.sections.provenance import provenance
 from betahat.inference.by_group.chow_test import Homogeneity
 from betahat.inference.by_group.groups import Groups
 from betahat.language import Number, Text, msg
 from betahat.model.fit import Fit
 from betahat.problems import Finding
+
+if TYPE_CHECKING:
+    from betahat.inference.selection.result import Selection
 
 _MOST_PRINTED, _MOST_DRAWN, _MOST_PANELS = 50, 30, 9
 
@@ -38,12 +41,52 @@ def groups_report(
     findings: Sequence[Finding],
     layout: Layout,
 ) -> Document:
-    by, table = groups.grouped.by, groups.grouped.table
-    column = by.label or by.name
-    shown = list(islice(analyses.items(), None if layout.full else _MOST_PRINTED))
-    named = [(groups.names[at], analysis.fit) for at, analysis in shown]
-    brief = shown[0][1].questions.brief
-    blocks: list[Block] = [*_data_line(groups)]
+    shown, blocks = _first_groups(groups, analyses, layout)
+    blocks += _tables(groups, shown, layout)
+    blocks += [Heading(msg("Do the groups differ?")), Paragraph(list(_difference(test, groups)))]
+    for at, analysis in shown.items():
+        blocks += under(_heading(groups, at), _details(analysis, layout))
+    title = msg(
+        "Linear regression by {column}: {formula}",
+        column=_column(groups),
+        formula=groups.formula.text,
+    )
+    return Document(title, [*blocks, *_ending(groups, shown, findings, layout)], layout.style)
+
+
+def selections_report(
+    groups: Groups,
+    analyses: Mapping[int, Analysis],
+    selections: "Mapping[int, Selection]",
+    findings: Sequence[Finding],
+    layout: Layout,
+) -> Document:
+    from betahat.document.reports.selection import method, search
+
+    shown, blocks = _first_groups(groups, analyses, layout)
+    chosen = [[groups.names[at], each.fit.design.formula.text] for at, each in shown.items()]
+    blocks += [
+        method(selections[next(iter(shown))]),
+        Grid(msg("The chosen model"), [_column(groups), msg("Formula")], chosen),
+        *_tables(groups, shown, layout),
+    ]
+    for at, analysis in shown.items():
+        own = [*search(selections[at]), *_details(analysis, layout)]
+        blocks += under(_heading(groups, at), own)
+    title = msg(
+        "Selection of terms by {column}: {formula}",
+        column=_column(groups),
+        formula=groups.formula.text,
+    )
+    return Document(title, [*blocks, *_ending(groups, shown, findings, layout)], layout.style)
+
+
+def _first_groups(
+    groups: Groups, analyses: Mapping[int, Analysis], layout: Layout
+) -> tuple[dict[int, Analysis], list[Block]]:
+    """Return the groups to show, and the lines that open the report."""
+    shown = dict(islice(analyses.items(), None if layout.full else _MOST_PRINTED))
+    blocks = list(_data_line(groups))
     if len(shown) < len(analyses):
         sentence = msg(
             "These are the first {shown} of {count:count} groups. A file written with -o has all.",
@@ -51,36 +94,47 @@ def groups_report(
             count=len(analyses),
         )
         blocks.append(Paragraph([sentence]))
-    blocks += [_coefficient_grid(column, named, groups), _fit_grid(column, named)]
+    return shown, blocks
+
+
+def _column(groups: Groups) -> str:
+    return groups.grouped.by.label or groups.grouped.by.name
+
+
+def _heading(groups: Groups, at: int) -> Text:
+    return msg("{column} = {level}", column=_column(groups), level=groups.names[at])
+
+
+def _tables(groups: Groups, shown: Mapping[int, Analysis], layout: Layout) -> Iterator[Block]:
+    column, named = _column(groups), [(groups.names[at], each.fit) for at, each in shown.items()]
+    yield from (_coefficient_grid(column, named, groups), _fit_grid(column, named))
     if layout.illustrated and 1 < len(named) <= _MOST_DRAWN:
-        blocks += _figure(column, named)
-    blocks += [Heading(msg("Do the groups differ?")), Paragraph(list(_difference(test, groups)))]
-    if layout.style != "modern" or any(a.questions != Questions(brief) for _, a in shown):
-        for at, analysis in shown:
-            blocks.append(Heading(msg("{column} = {level}", column=column, level=groups.names[at])))
-            blocks += map(_demoted, fit_sections(analysis, replace(layout, figures=False)))
-    blocks += [*judged(findings, brief=brief), *provenance(table, layout)]
-    title = msg(
-        "Linear regression by {column}: {formula}", column=column, formula=groups.formula.text
-    )
-    return Document(title, blocks, layout.style)
+        yield from _figure(column, named)
+
+
+def _details(analysis: Analysis, layout: Layout) -> list[Block]:
+    wanted = layout.style != "modern" or analysis.questions.asks_anything
+    return fit_sections(analysis, replace(layout, figures=False)) if wanted else []
+
+
+def _ending(
+    groups: Groups, shown: Mapping[int, Analysis], findings: Sequence[Finding], layout: Layout
+) -> list[Block]:
+    brief = next(iter(shown.values())).questions.brief
+    return [*judged(findings, brief=brief), *provenance(groups.frame.table, layout)]
 
 
 def _data_line(groups: Groups) -> Iterator[Block]:
-    reading, settings = groups.grouped.table.source.reading, groups.settings
+    reading, roles = groups.frame.table.source.reading, groups.frame.roles
     sentences: list[Text] = [reading] if reading else []
-    if frequency := settings.frequency or groups.grouped.table.source.frequency:
-        sentences.append(msg("Each row counts as often as {column} says.", column=frequency))
-    if settings.weights:
+    if roles.frequency:
+        sentences.append(msg("Each row counts as often as {column} says.", column=roles.frequency))
+    if roles.weights:
         sentences.append(
-            msg("Rows are weighted by their precision, {column}.", column=settings.weights)
+            msg("Rows are weighted by their precision, {column}.", column=roles.weights)
         )
     if sentences:
         yield Paragraph(sentences, minor=True)
-
-
-def _demoted(block: Block) -> Block:
-    return replace(block, level=2) if isinstance(block, Heading) else block
 
 
 def _coefficient_grid(column: str, named: Named, groups: Groups) -> Grid:
@@ -104,7 +158,7 @@ def _coefficient_grid(column: str, named: Named, groups: Groups) -> Grid:
     if first.design.factors:
         notes.append(msg("A factor's reference is its first level among the group's own rows."))
     header = [column, msg("Term"), *estimate_header()]
-    spans = [Span("", 6), interval_span(groups.settings.level)]
+    spans = [Span("", 6), interval_span(groups.options.level)]
     return Grid(msg("Coefficients"), header, rows, spans, stub=2, rules=starts[1:], notes=notes)
 
 
@@ -150,7 +204,7 @@ def _difference(found: Homogeneity | None, groups: Groups) -> Iterator[Text]:
         yield msg(
             "There is no test of that here. HAC errors need one series, and the groups share "
             "values of {column}.",
-            column=groups.settings.order,
+            column=groups.frame.roles.order,
         )
         return
     if found is None or np.isnan(found.test.f):
@@ -161,7 +215,7 @@ def _difference(found: Homogeneity | None, groups: Groups) -> Iterator[Text]:
         return
     test = found.test
     values = {"f": test.f, "df_num": test.df_num, "df_den": test.df_den, "p": test.p_value}
-    if test.p_value < 1 - groups.settings.level:
+    if test.p_value < 1 - groups.options.level:
         yield msg(
             "Yes: a model for each group fits better than one for them all, F({df_num:data}, "
             "{df_den:data}) = {f}, {p:p=}.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from betahat.analysis import Analysis
 from betahat.document.blocks import Block, Cell, Code, Document, Grid, Heading, Marked, Paragraph
 from betahat.document.layout import Layout
-from betahat.document.reports.fit import fit_sections
+from betahat.document.reports.fit import answer_sections, fit_sections
 from betahat.document.reports.shared import in_style, judged
 from betahat.document.sections.provenance import data_line, provenance
 from betahat.inference.selection.cross_validation import Validation
@@ -18,20 +18,29 @@ _MOST_BLOCKS = 30  # of SPSS's tables, which show every model on the path in ful
 
 def selection_report(selection: Selection, analysis: Analysis, layout: Layout) -> Document:
     best = selection.rule.method == "best"
-    blocks = [*data_line(analysis), Paragraph(list(_method(selection)))]
-    blocks.append(_subset_grid(selection) if best else _path_grid(selection))
-    if selection.validation is not None:
-        blocks += _validation(selection, selection.validation)
+    blocks = [*data_line(analysis), method(selection), *search(selection)]
     blocks += [Heading(msg("The chosen model")), Code(analysis.fit.design.formula.text)]
     stepped = not best and len(selection.path.steps) <= _MOST_BLOCKS
     if layout.style == "spss" and stepped and not analysis.fit.covariance.robust:
         blocks += in_style([*map(Analysis, selection.fits_on_the_way()), analysis], layout)
+        blocks += answer_sections(analysis, layout)
         blocks += judged(analysis.findings, brief=analysis.questions.brief)
     else:
         blocks += fit_sections(analysis, layout)
     blocks += provenance(selection.full.sample.table, layout)
     title = msg("Selection of terms: {formula}", formula=selection.full.fit.design.formula.text)
     return Document(title, blocks, layout.style)
+
+
+def search(selection: Selection) -> list[Block]:
+    """Return the table of the search, and what the cross-validation says of it."""
+    grid = _subset_grid if selection.rule.method == "best" else _path_grid
+    validated = _validation(selection, selection.validation) if selection.validation else []
+    return [grid(selection), *validated]
+
+
+def method(selection: Selection) -> Paragraph:
+    return Paragraph(list(_method(selection)))
 
 
 def _method(selection: Selection) -> Iterator[Text]:

@@ -1,6 +1,7 @@
 """What the reports of several models share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from betahat.analysis import Analysis
 from betahat.document.blocks import Block, Cell, Heading, Paragraph, Verdict
@@ -32,6 +33,12 @@ def judged(findings: Sequence[Finding], *, brief: bool) -> list[Block]:
         sentences.append(msg("The residuals were not checked."))
     verdict = Verdict(Paragraph(sentences), warnings_first(findings))
     return [Heading(msg("Can it be trusted?")), verdict]
+
+
+def under(heading: Text, blocks: Iterable[Block]) -> list[Block]:
+    """Put blocks under a heading, with their own headings one level down."""
+    lowered = [replace(b, level=2) if isinstance(b, Heading) else b for b in blocks]
+    return [Heading(heading), *lowered] if lowered else []
 
 
 def f_header() -> list[Cell]:

@@ -77,4 +77,4 @@ def _notes(result: Anova, left_out: int) -> Iterator[Message]:
         if not fit.perfect and any(e.test.df_num and math.isnan(e.test.f) for e in result.effects):
             yield msg("Where F is missing, the robust covariance is singular or unavailable.")
     if left_out:
-        yield msg("Terms not shown: {count:count}. --anova 2 shows them all.", count=left_out)
+        yield msg("Terms not shown: {count:count}. --anova=2 shows them all.", count=left_out)

@@ -17,8 +17,7 @@ _MOST_WRITTEN = 12
 def hypotheses_section(result: Hypotheses, layout: Layout) -> list[Block]:
     fit = result.fit
     notes: list[Text] = [msg("A small p is evidence against the hypothesis.")]
-    if fit.covariance.robust:
-        notes.append(fit.covariance.description)
+    notes += fit.covariance.notes
     tests = Grid(
         msg("F tests"),
         [msg("Hypothesis"), "F", msg("df"), msg("Residual df"), "p"],

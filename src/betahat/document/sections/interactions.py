@@ -26,7 +26,7 @@ def interactions_section(result: Interactions, layout: Layout) -> list[Block]:
         blocks += _profile(profile, f"interaction-{number}", layout)
     if len(result.products) > len(result.explained):
         sentence = msg(
-            "Those are the clearest {shown} of {count:count} products. --anova 2 tests them all, "
+            "Those are the clearest {shown} of {count:count} products. --anova=2 tests them all, "
             "and --slopes explains any one.",
             shown=len(result.explained),
             count=len(result.products),
@@ -139,7 +139,7 @@ def _equation(profile: Profile) -> Iterator[Block]:
             intercept += [(j, design.names[j]) for j in term.coefficients]
         else:
             omitted = True
-    if len(intercept) + len(slope) > _MOST_IN_EQUATION or fit.solution.aliased.any():
+    if len(intercept) + len(slope) > _MOST_IN_EQUATION or fit.aliased.any():
         return
     values = fit.solution.coefficients.tolist()
     level = [*_sum(values, intercept), *([Operator("+")] if intercept and omitted else [])]

@@ -9,6 +9,7 @@ import numpy as np
 from betahat.design.terms import CodedTerm
 from betahat.document.blocks import Block, Bullets, Heading, Paragraph
 from betahat.document.estimates import coefficient_names
+from betahat.formula.functions import function_of
 from betahat.formula.nodes import Node
 from betahat.language import Message, Number, Text, msg, msg_n
 from betahat.model.fit import Fit
@@ -16,7 +17,6 @@ from betahat.model.fit import Fit
 _MOST_SLOPES = 8
 _MOST_LEVELS = 4
 _LEAST_RATIO = 1e-10  # a smaller change would print as 0%
-_LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 
 
 def meaning(fit: Fit) -> list[Block]:
@@ -26,7 +26,7 @@ def meaning(fit: Fit) -> list[Block]:
 
 def slope_sentences(fit: Fit) -> list[Paragraph]:
     terms, tied = fit.design.terms, _tied_columns(fit)
-    free = [term for term in terms if not tied & set(_columns(term))]
+    free = [term for term in terms if not tied & set(term.columns)]
     items = [
         Paragraph([sentence])
         for term in free[:_MOST_SLOPES]
@@ -53,14 +53,10 @@ def slope_sentences(fit: Fit) -> list[Paragraph]:
     return items
 
 
-def _columns(term: CodedTerm) -> list[str]:
-    return [name for variable in term.variables for name in variable.columns]
-
-
 def _tied_columns(fit: Fit) -> set[str]:
     """Columns that cannot change while everything else in the model stays fixed."""
     design, solution = fit.design, fit.solution
-    uses = Counter(name for term in design.terms for name in set(_columns(term)))
+    uses = Counter(name for term in design.terms for name in set(term.columns))
     aliased = np.flatnonzero(solution.aliased).tolist()
     dependent = {k for j in aliased for k in solution.sources(j).tolist()}
     dependent |= {
@@ -73,7 +69,7 @@ def _tied_columns(fit: Fit) -> set[str]:
             part.width > 1 or any(n.kind == "power" for n in part.variable.walk())
         )
         if len(term.parts) > 1 or curved or dependent.intersection(term.coefficients):
-            tied.update(_columns(term))
+            tied.update(term.columns)
     return tied
 
 
@@ -119,14 +115,10 @@ def _stands_for_intercept(fit: Fit, term: CodedTerm) -> bool:
 
 def _step(fit: Fit, variable: Node) -> tuple[Message, float]:
     """A change in the variable that a reader can picture, and its size on the model's scale."""
-    design, function = fit.design, variable.value if variable.kind == "call" else None
-    if function in _LOG_BASES:
-        step = msg("each time {name} doubles", name=design.describe(variable.parts[0]))
-        return step, math.log(2, _LOG_BASES[function])
-    if function == "scale":
-        name = design.describe(variable.parts[0])
-        return msg("for each standard deviation more of {name}", name=name), 1
-    variable = variable.parts[0] if function in ("center", "I") else variable
+    design, function = fit.design, function_of(variable)
+    if variable.kind == "call" and (step := function.step(design.describe(variable.parts[0]))):
+        return step
+    variable = variable.parts[0] if function.is_linear else variable
     name = design.describe(variable)
     kind = design.schema[variable.value].kind if variable.kind == "name" else "number"
     if kind == "date":
@@ -142,7 +134,7 @@ def _sentence(fit: Fit, step: Message, change: float, alone: bool) -> Iterator[M
     if math.isnan(change):
         return
     response = fit.design.formula.response
-    base = _LOG_BASES.get(response.value) if response.kind == "call" else None
+    base = function_of(response).log_base
     amount: Text = Number(abs(change))
     if base is not None and _LEAST_RATIO < abs(change) < 100:
         response, ratio = response.parts[0], math.expm1(change * math.log(base))
@@ -215,7 +207,7 @@ def _tests(fit: Fit) -> Iterator[Paragraph]:
     tested = [
         j
         for term in fit.design.terms
-        if not tied & set(_columns(term))
+        if not tied & set(term.columns)
         and not term.parts[0].every_level
         and not _stands_for_intercept(fit, term)
         for j in term.coefficients

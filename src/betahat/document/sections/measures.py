@@ -8,7 +8,6 @@ import numpy as np
 from betahat.diagnostics import measures
 from betahat.diagnostics.diagnose import Diagnosis
 from betahat.diagnostics.residuals.extremes import largest
-from betahat.diagnostics.row_names import row_ids
 from betahat.document.blocks import Block, Cell, Grid, Paragraph, Span
 from betahat.document.estimates import coefficient_names
 from betahat.language import Number, Text, msg, msg_in
@@ -44,7 +43,7 @@ def _influence_grid(diagnosis: Diagnosis, influence: Influence) -> Grid:
     heavy = largest(np.where(piece.fits_itself, np.inf, influence.cooks_d), _MOST_ROWS)
     places = list(dict.fromkeys([*heavy, *largest(np.abs(influence.std_residual), 2)]))
     numbers = piece.batch.row_numbers[places].tolist()
-    ids = row_ids(diagnosis.fitted, numbers)
+    ids = diagnosis.fitted.frame.row_ids(numbers)
     names: dict[int, Text] = {row: Number(row) for row in numbers}
     names |= {row: msg("{name} ({row})", name=name, row=row) for row, name in ids.items()}
     data = [piece.y, piece.fitted]

@@ -165,8 +165,7 @@ def held_notes(predictors: Predictors, held: HeldColumns) -> Iterator[Message]:
 
 def error_notes(predictors: Predictors, estimates: Estimates) -> Iterator[Message]:
     covariance = predictors.fit.covariance
-    if covariance.robust:
-        yield covariance.description
+    yield from covariance.notes
     if any(map(math.isnan, estimates.std_error)):
         yield msg("A dash stands for what these data cannot estimate.")
 

@@ -71,8 +71,7 @@ def coefficient_grid(fits: Sequence[Fit], wanted: frozenset[str]) -> Grid:
 
 
 def _conventions(fits: Sequence[Fit]) -> Iterator[Text]:
-    if fits[-1].covariance.robust:
-        yield fits[-1].covariance.description
+    yield from fits[-1].covariance.notes
     if references := reference_levels(fits):
         yield msg("Reference levels: {levels}.", levels=references)
     if any(map(has_products, fits)):
@@ -115,7 +114,7 @@ def _every_name(fits: Sequence[Fit], start: int) -> dict[str, Text]:
         fit.design.names[j]: name
         for fit in fits
         for j, name in enumerate(parts.names(fit))
-        if not fit.solution.aliased[j] and j >= start * fit.design.intercept
+        if not fit.aliased[j] and j >= start * fit.design.intercept
     }
 
 

@@ -20,7 +20,7 @@ def plain_moves(fits: Sequence[Fit]) -> Iterator[Move]:
         now = {fit.design.names[j]: names[j] for j in kept}
         entered = [name for key, name in now.items() if key not in before]
         removed = [name for key, name in before.items() if key not in now]
-        yield forced_move(entered, removed, complete=not fit.solution.aliased.any())
+        yield forced_move(entered, removed, complete=not fit.aliased.any())
         before = now
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from betahat.analysis import Analysis
-from betahat.diagnostics.row_names import row_ids
 from betahat.document.blocks import Block
 from betahat.document.estimates import fitted_equation
 from betahat.document.layout import Layout
@@ -66,10 +65,10 @@ def _usual(analysis: Analysis) -> Contents:
     found, diagnosis = analysis.casewise, analysis.diagnosis
     if found is None or diagnosis is None:
         return Contents()
-    ids = row_ids(diagnosis.fitted, found.picked[0].rows.tolist())
+    ids = diagnosis.fitted.frame.row_ids(found.picked[0].rows.tolist())
     return Contents(
         durbin_watson=None if diagnosis.tied else diagnosis.tests["durbin_watson"].statistic,
         order=diagnosis.time,
         casewise=found,
-        case_names=(diagnosis.fitted.settings.id or "", ids) if ids else None,
+        case_names=(diagnosis.fitted.frame.roles.id or "", ids) if ids else None,
     )

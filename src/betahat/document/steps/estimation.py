@@ -80,7 +80,7 @@ def _legend(working: Working) -> Grid:
 
 
 def _columns(working: Working) -> Iterator[Message]:
-    design, aliased = working.fit.design, working.fit.solution.aliased
+    design, aliased = working.fit.design, working.fit.aliased
     if design.intercept:
         yield msg("X has a column of ones for the intercept, and one for each of the k predictors.")
     else:

@@ -1,52 +1,44 @@
 """The groups whose models can be solved together, to the same digits as one by one."""
 
-import math
 import operator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from betahat.arrays import Floats, Ints, Mask
 from betahat.design.design import Design
-from betahat.design.schema import Schema
 from betahat.design.tolerance import tolerances
 from betahat.engine.accuracy import ACCEPTED
 from betahat.engine.batched import Grams, Solutions, solve_groups
 from betahat.engine.sums import FAST, Origin, Sums
 from betahat.engine.wide import ROUNDOFF, shortened
-from betahat.formula.functions import LEARNED
 from betahat.formula.terms import Formula
 from betahat.lazy import cached_property
-from betahat.model import distributions
+from betahat.model.distributions import FTest
+from betahat.model.estimates import Estimates
+from betahat.model.figures import FitFigures
 from betahat.model.fit import Fit
 from betahat.passes.group_sums import LOG_WEIGHTS, REFUSED, ROWS, USED, GroupCounts, N, offset_grams
 from betahat.passes.group_tables import GroupedTable
 from betahat.passes.learning import learn_design
+from betahat.prepare.frame import ModelFrame
+from betahat.prepare.schema import Schema
 from betahat.problems import BetahatError
+from betahat.table.base import Column
 
 _WIDEST = 32
 _WORTH_A_PASS = 4  # fewer groups than this go through the ordinary fit as quickly
 
 
-def learns(formula: Formula) -> bool:
-    """Whether a term depends on the rows as a whole, and so differs between groups."""
-    nodes = (
-        node for variable in (formula.response, *formula.variables) for node in variable.walk()
-    )
-    return any(node.kind == "call" and node.value in LEARNED for node in nodes)
-
-
-def shared_design(grouped: GroupedTable, formula: Formula, schema: Schema) -> Design | None:
+def shared_design(frame: ModelFrame, by: Column, formula: Formula, schema: Schema) -> Design | None:
     """Return the design shared by every group that has all the levels, or None if there is none."""
-    if learns(formula) or not formula.intercept:
+    if formula.learning_calls or not formula.intercept:
         return None
-    with_group = replace(schema, columns=tuple(dict.fromkeys([*schema.columns, grouped.by])))
+    with_group = replace(schema, columns=tuple(dict.fromkeys([*schema.columns, by])))
     try:
-        design = replace(
-            learn_design(grouped.table, formula, with_group, grouped.runner), schema=schema
-        )
+        design = replace(learn_design(frame, formula, with_group), schema=schema)
         return design if design.width <= _WIDEST else None
     except BetahatError:
         return None  # Each group will say for itself whether it can be fitted.
@@ -136,56 +128,37 @@ class BatchedFits:
         )
         return Fit.of(self.design, sums, tally, self.level)
 
-    def coefficient_columns(self) -> dict[str, Floats]:
-        """Return the coefficient tables of the accepted groups, one group after another."""
-        estimate, spreads, deviations, _, residual, *_ = (
-            p[..., self.accepted] for p in self.solutions
+    @cached_property
+    def stacked(self) -> "StackedFits":
+        """The accepted groups' fits, as arrays."""
+        keep = self.accepted
+        estimate, errors, spreads, explained, residual, *_ = (p[..., keep] for p in self.solutions)
+        counts, totals = self.group_counts.counts[:, keep], self.grams.gram[0][:, keep]
+        figures = FitFigures(
+            explained**2, residual**2, counts[N], len(estimate), log_weights=counts[LOG_WEIGHTS]
         )
-        df = self.group_counts.counts[N, self.accepted] - len(estimate)
-        distinct, places = np.unique(df, return_inverse=True)
-        critical = np.array([distributions.t_critical(self.level, each) for each in distinct])[
-            places
-        ]
-        error = spreads * (residual / np.sqrt(df))
-        t = estimate / error
-        scale = np.where(deviations[:-1] > 0, deviations[:-1], np.nan)
-        columns = {
-            "estimate": estimate,
-            "std_error": error,
-            "t": t,
-            "p_value": distributions.t_p_value(t, df),  # type: ignore[arg-type]
-            "ci_low": estimate - critical * error,
-            "ci_high": estimate + critical * error,
-            "beta": estimate * scale / deviations[-1],
-            "vif": np.maximum(np.square(spreads * scale), 1),
-        }
-        return {name: values.T.ravel() for name, values in columns.items()}
+        return StackedFits(
+            self.design,
+            figures,
+            figures.f_test,
+            Estimates(estimate, errors * figures.sigma, figures.df_resid, self.level),
+            errors,
+            (self.grams.shift[:, keep] + totals / totals[0], spreads),
+            spreads[:-1],
+            totals[0],
+            counts[ROWS] - counts[USED],
+        )
 
-    def statistics(self) -> dict[str, Floats]:
-        """Return the accepted groups' fit statistics, under the JSON's names."""
-        counts, rank = self.group_counts.counts[:, self.accepted], len(self.design.names)
-        n, solutions = counts[N], self.solutions
-        model, resid = (
-            part[self.accepted] ** 2 for part in (solutions.explained, solutions.residual)
-        )
-        r_squared, variance = model / (model + resid), resid / (n - rank)
-        f = model / variance / (rank - 1 or np.nan)
-        log_likelihood = (counts[LOG_WEIGHTS] - n * (np.log(2 * math.pi * resid / n) + 1)) / 2
-        return {
-            "n": n,
-            "n_dropped": counts[ROWS] - counts[USED],
-            "df_model": np.full(len(n), rank - 1.0),
-            "df_resid": n - rank,
-            "r": np.sqrt(r_squared),
-            "r_squared": r_squared,
-            "adj_r_squared": r_squared - variance * (rank - 1) / (model + resid),
-            "sigma": np.sqrt(variance),
-            "f": f,
-            "f_p_value": special.fdtrc(rank - 1, n - rank, f),
-            "ss_model": model,
-            "ss_resid": resid,
-            "ss_total": model + resid,
-            "log_likelihood": log_likelihood,
-            "aic": 2 * (rank + 1) - 2 * log_likelihood,
-            "bic": np.log(n) * (rank + 1) - 2 * log_likelihood,
-        }
+
+class StackedFits(NamedTuple):
+    """Many fits of one design, under the names that one `Fit` has."""
+
+    design: Design
+    figures: FitFigures
+    overall: FTest
+    coefficients: Estimates
+    unit_errors: Floats
+    moments: tuple[Floats, Floats]  # the response's mean is not used, and lacks any offset
+    lengths: Floats
+    weight: Floats
+    dropped: Floats

@@ -2,7 +2,7 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -13,32 +13,35 @@ import numpy as np
 from betahat.arrays import Floats, Ints, Mask
 from betahat.design.design import Design
 from betahat.design.factors import Factor, Level, level_names
-from betahat.design.schema import Schema, Tally
 from betahat.formula.terms import Formula
 from betahat.inference.by_group.batched import BatchedFits, shared_design
 from betahat.language import msg, msg_n
 from betahat.lazy import cached_property
+from betahat.model.covariance.kinds import chosen_kind
 from betahat.model.fit import Fit
-from betahat.model.fitting import FitWithRows, fit_table, require_excluded, resolved, schema_for
-from betahat.model.settings import Settings
-from betahat.model.standardised import betas, variance_inflation
-from betahat.model.summary import statistics
-from betahat.passes.group_sums import REFUSED, ROWS, GroupCounts, N, places_among
+from betahat.model.fitting import FitWithRows, least_squares
+from betahat.model.standardised import Fits
+from betahat.model.summary import coefficient_columns, figure_columns
+from betahat.passes.group_sums import REFUSED, ROWS, GroupCounts, places_among
 from betahat.passes.group_tables import GroupedTable
 from betahat.passes.learning import IDENTIFIER_SHARE, respelt
-from betahat.passes.runner import Runner
 from betahat.passes.sample import Sample
+from betahat.prepare.frame import ModelFrame
+from betahat.prepare.schema import Schema, Tally
 from betahat.problems import BetahatError, DataError, Finding, UsageError, note, warning
+from betahat.spec.options import ErrorOptions
 from betahat.table.base import Batch, Table
+from betahat.table.runner import Runner
 
 _REASONS_GIVEN = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
+    frame: ModelFrame
     grouped: GroupedTable
     formula: Formula
-    settings: Settings
+    options: ErrorOptions
     group_counts: GroupCounts  # in the order of the groups
     batched_fits: BatchedFits | None
     apart: Mapping[int, Fit]  # the groups that went through the ordinary fit
@@ -90,12 +93,8 @@ class Groups:
         for group, table, runner in _tables(self.grouped, self.group_counts, groups):
             fit = self.fit(group)
             unchanged = None if table.height is not None else self._unchanged
-            yield (
-                group,
-                FitWithRows(
-                    fit, Sample(table, fit.design, runner, False, unchanged), self.settings
-                ),
-            )
+            frame = self.frame.part(table, runner, fit.design.schema.exclude)
+            yield group, FitWithRows(fit, Sample(frame, fit.design, False, unchanged))
 
     def _unchanged(self) -> bool:
         self.grouped.verify()
@@ -104,19 +103,12 @@ class Groups:
     def coefficients(self) -> tuple[list[str], dict[str, np.ndarray]]:
         """Return the coefficient names and the long table, whose groups and terms are indices."""
         terms: dict[str, int] = {}
-
-        def rows(groups: Ints, names: Sequence[str]) -> dict[str, np.ndarray]:
-            places = [terms.setdefault(name, len(terms)) for name in names]
-            return {"group": np.repeat(groups, len(names)), "term": np.tile(places, len(groups))}
-
         parts = []
-        if (batched_fits := self.batched_fits) is not None:
-            stub = rows(np.flatnonzero(batched_fits.accepted), batched_fits.design.names)
-            parts.append(stub | batched_fits.coefficient_columns())
-        for group, fit in self.apart.items():
-            figures = {"beta": betas(fit), "vif": variance_inflation(fit)}
-            stub = rows(np.array([group]), fit.design.names)
-            parts.append(stub | fit.coefficients.columns() | figures)
+        for groups, fits, _ in self._stacks():
+            columns = coefficient_columns(fits)
+            places = [terms.setdefault(name, len(terms)) for name in columns.pop("term")]
+            stub = {"group": np.repeat(groups, len(places)), "term": np.tile(places, len(groups))}
+            parts.append(stub | {name: values.T.ravel() for name, values in columns.items()})
         joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         order = np.argsort(joined["group"], kind="stable")
         return list(terms), {name: values[order] for name, values in joined.items()}
@@ -124,25 +116,27 @@ class Groups:
     def statistics(self) -> dict[str, Floats]:
         """Return each fit statistic for every group, with NaN where it is undefined."""
         columns: dict[str, Floats] = defaultdict(lambda: np.full(len(self.usable), np.nan))
-        if (batched_fits := self.batched_fits) is not None:
-            for name, values in batched_fits.statistics().items():
-                columns[name][batched_fits.accepted] = values
-        for group, fit in self.apart.items():
-            for name, value in statistics(fit).items():
-                if name != "level" and isinstance(value, int | float | None):
-                    columns[name][group] = value
+        for groups, fits, dropped in self._stacks():
+            for name, values in figure_columns(fits, dropped).items():
+                columns[name][groups] = np.where(np.isinf(values), np.nan, values)
         return dict(columns)
 
     def residuals(self) -> tuple[Floats, Floats, Floats]:
         """Return each fitted group's residual norm, residual degrees of freedom and rank."""
-        rows = [(f.solution.residual_norm, f.n, f.solution.rank) for f in self.apart.values()]
-        figures = np.array(rows, float).reshape(-1, 3).T
-        if (batched_fits := self.batched_fits) is not None:
-            rank = np.full(len(self.usable), len(batched_fits.design.names))
-            every = np.array([batched_fits.solutions.residual, self.group_counts.counts[N], rank])
-            figures = np.hstack([figures, every[:, batched_fits.accepted]])
-        roots, n, ranks = figures
-        return roots, n - ranks, ranks
+        found = np.zeros((3, len(self.usable)))
+        for groups, fits, _ in self._stacks():
+            own = fits.figures
+            found[0, groups] = own.sigma * np.sqrt(own.df_resid)
+            found[1, groups], found[2, groups] = own.df_resid, own.rank
+        roots, dfs, ranks = found[:, self.usable]
+        return roots, dfs, ranks
+
+    def _stacks(self) -> Iterator[tuple[Ints, Fits, Floats | int]]:
+        """Yield groups with their fits and their dropped rows: the batch, and then the rest."""
+        if (batched := self.batched_fits) is not None:
+            yield np.flatnonzero(batched.accepted), batched.stacked, batched.stacked.dropped
+        for group, fit in self.apart.items():
+            yield np.array([group]), fit, fit.tally.dropped
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
@@ -154,27 +148,38 @@ class Groups:
                 self.group_counts.ungrouped,
                 column=grouped.by.name,
             )
-            found.append(note("rows_dropped", sentence))
+            found.append(note("rows_dropped", sentence, columns=[grouped.by.name]))
         refused = list(self.refusals)
         found += map(self.refusal, refused[:_REASONS_GIVEN])
         if others := [self.names[group] for group in refused[_REASONS_GIVEN:]]:
             found.append(
                 warning(
-                    "group", msg("Other groups cannot be fitted either: {names}.", names=others)
+                    "group",
+                    msg("Other groups cannot be fitted either: {names}.", names=others),
+                    columns=[grouped.by.name],
                 )
             )
-        return (*grouped.table.findings([grouped.by, *grouped.columns]), *found)
+        return (*self.frame.findings([grouped.by, *grouped.columns]), *found)
+
+    def unless_all_refused(self) -> "Groups":
+        if not self.usable.any():
+            about = msg("No group of {column} can be fitted.", column=self.grouped.by.name)
+            raise DataError(about, *self.refusal(0).sentences)
+        return self
 
     def refusal(self, group: int) -> Finding:
         about = msg("Group {name} cannot be fitted.", name=self.names[group])
-        return warning("group", about, *self.refusals[group].sentences)
+        return warning(
+            "group", about, *self.refusals[group].sentences, columns=[self.grouped.by.name]
+        )
 
 
 def fit_groups(
-    table: Table, formula: Formula, settings: Settings, runner: Runner, by: str
+    frame: ModelFrame, formula: Formula, options: ErrorOptions, *, classical: bool = False
 ) -> Groups:
-    settings = resolved(settings, table.names)
-    schema = schema_for(table, formula, settings)
+    """Fit each group of the frame's `by`. With `classical`, the errors are left for later."""
+    table, by, schema = frame.table, str(frame.roles.by), frame.schema(formula)
+    classical = classical or not chosen_kind(frame.roles, options).robust
     if by in schema:
         raise UsageError(
             msg(
@@ -183,56 +188,55 @@ def fit_groups(
                 column=by,
             )
         )
-    grouped = GroupedTable(table, runner, table.column_as_factor(by), schema.columns).watched()
-    grouped, design, group_counts = _respell_and_count(grouped, formula, schema, settings)
+    grouped = GroupedTable(
+        table, frame.runner, table.column_as_factor(by), schema.columns
+    ).watched()
+    grouped, design, group_counts = _respell_and_count(frame, grouped, formula, schema, classical)
     schema = replace(schema, columns=grouped.columns)
+    frame = replace(frame, required=grouped.columns)
     excluded = _groups_of_excluded(grouped, group_counts, schema)
+    frame.require_excluded(Tally(excluded=tuple(excluded)))
     # Only the ordinary fit tells a row left out by request from one without weight.
     group_counts.counts[REFUSED, [group for group in excluded.values() if group >= 0]] = 1
     batched_fits, rest = None, np.arange(len(group_counts.keys))
     if design is not None and group_counts.grams is not None:
-        batched_fits = BatchedFits.of(grouped, design, group_counts, settings.level)
+        batched_fits = BatchedFits.of(grouped, design, group_counts, options.level)
         rest = rest[~batched_fits.accepted]
     apart, refusals = {}, {}
     for group, rows, own in _tables(
         replace(grouped, original_hashes=None), group_counts, rest.tolist()
     ):
-        within = replace(settings, exclude=tuple(r for r, g in excluded.items() if g == group))
+        part = frame.part(rows, own, (row for row, its in excluded.items() if its == group))
         try:
-            apart[group] = fit_table(rows, formula, within, runner=own, also=schema.columns).fit
+            fitted = least_squares(part, formula, options.level)
+            apart[group] = (fitted if classical else fitted.with_errors(options)).fit
         except DataError as error:
             refusals[group] = DataError(*error.sentences)  # without the frames that hold the rows
     groups = Groups(
-        grouped, formula, settings, group_counts, batched_fits, apart, refusals, excluded
+        frame, grouped, formula, options, group_counts, batched_fits, apart, refusals, excluded
     )
-    if not groups.usable.any():
-        raise DataError(
-            msg("No group of {column} can be fitted.", column=by), *groups.refusal(0).sentences
-        )
-    return groups
+    return groups.unless_all_refused()
 
 
 def _respell_and_count(
-    grouped: GroupedTable, formula: Formula, schema: Schema, settings: Settings
+    frame: ModelFrame, grouped: GroupedTable, formula: Formula, schema: Schema, classical: bool
 ) -> tuple[GroupedTable, Design | None, GroupCounts]:
     """Count the groups, starting again if a pass shows a level typed in several cases.
 
     Such levels are named from the whole table, so that every group has the same reference.
     """
-    design = shared_design(grouped, formula, schema) if settings.error_kind == "classical" else None
+    design = shared_design(frame, grouped.by, formula, schema) if classical else None
     read = Schema((grouped.by, *schema.columns))
     names = [column.name for column in read.columns]
-    spelt = (
-        respelt(read, names, grouped.table, grouped.runner) if design and design.factors else read
-    )
+    spelt = respelt(read, names, frame) if design and design.factors else read
     if spelt == read:
         work = partial(GroupCounts.of, by=grouped.by.name, schema=schema, design=design)
         group_counts = _count_groups(grouped, work)
-        if (spelt := respelt(read, names, grouped.table, grouped.runner)) == read:
+        if (spelt := respelt(read, names, frame)) == read:
             return grouped, design, group_counts
     by, columns = spelt.columns[0], spelt.columns[1:]
     grouped = replace(grouped, by=by, columns=columns).watched()
-    return _respell_and_count(grouped, formula, replace(schema, columns=columns), settings)
+    return _respell_and_count(frame, grouped, formula, replace(schema, columns=columns), classical)
 
 
 def _count_groups(grouped: GroupedTable, work: "partial[GroupCounts]") -> GroupCounts:
@@ -277,9 +281,7 @@ def _groups_of_excluded(
         places = places_among(batch.columns[by.name], known).tolist()
         return list(zip(batch.row_numbers.tolist(), places, strict=True))
 
-    found = dict(grouped.runner.reduce(grouped.table, [by], work, operator.add) or [])
-    require_excluded(schema, Tally(excluded=tuple(found)))
-    return found
+    return dict(grouped.runner.reduce(grouped.table, [by], work, operator.add) or [])
 
 
 def _tables(

@@ -37,7 +37,7 @@ def change(smaller: Fit, larger: Fit, pool: Pool | None = None) -> Change:
     With robust errors in the larger, the test is Wald's. `pool` holds the columns of both, and is
     needed only where neither model's terms are among the other's.
     """
-    if smaller.solution.rank > larger.solution.rank:
+    if smaller.rank > larger.rank:
         back = change(larger, smaller, pool)
         return replace(back, r_squared_change=0.0 - back.r_squared_change)
     pool = pool or own_pool(smaller, larger)
@@ -49,7 +49,7 @@ def change(smaller: Fit, larger: Fit, pool: Pool | None = None) -> Change:
     )
     place = {column: at for at, column in enumerate(dict.fromkeys(inner + outer))}
     both = solve(pool.mixed([dict(column) for column in place]), range(len(place) + 1))
-    if both.rank != larger.solution.rank:
+    if both.rank != larger.rank:
         return Change()
     added = both.kept[both.kept >= len(set(inner))]
     gained = float(wide.norm(both.effects[added]))

@@ -8,24 +8,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from betahat.design.schema import Schema
 from betahat.design.tolerance import tolerances
 from betahat.engine.precise import precise_sums
 from betahat.engine.sums import MOST_SLICES, Sums
 from betahat.formula.terms import Formula
 from betahat.inference.comparison.change import Change, change, own_pool
-from betahat.inference.submodels import Pool, submodel
+from betahat.inference.submodels import Pool
 from betahat.language import msg, msg_n
 from betahat.lazy import cached_property
-from betahat.model.fitting import FitWithRows, fit_table, resolved, schema_for
+from betahat.model.fitting import FitWithRows, fit_frame
 from betahat.model.influence import Press, press
-from betahat.model.settings import Settings
 from betahat.passes.learning import with_decimals
-from betahat.passes.runner import Runner
+from betahat.prepare.frame import ModelFrame
+from betahat.prepare.schema import Schema
 from betahat.problems import BetahatError, Finding, note, warning
-from betahat.table.base import Batch, Table
-
-__all__ = ["Change", "Comparison", "change", "change_on_rows", "compare_models", "submodel"]
+from betahat.spec.options import ErrorOptions
+from betahat.table.base import Batch
 
 _MANY_LOST = 0.1
 
@@ -120,20 +118,19 @@ class Comparison:
 
 
 def compare_models(
-    table: Table, formulas: Sequence[Formula], settings: Settings, runner: Runner
+    frame: ModelFrame, formulas: Sequence[Formula], options: ErrorOptions
 ) -> Comparison:
-    settings = resolved(settings, table.names)
-    schemas = [schema_for(table, formula, settings) for formula in formulas]
-    shared = [column for schema in schemas for column in schema.columns]
-    models = []
+    shared, models = frame.shared_by(formulas), []
     for formula in formulas:
         try:
-            models.append(fit_table(table, formula, settings, runner=runner, also=shared))
+            models.append(fit_frame(shared, formula, options))
         except BetahatError as error:
             about = msg("{formula} cannot be fitted to the shared rows.", formula=formula.text)
             raise type(error)(about, *error.sentences, remedies=error.remedies) from error
     changes = tuple(change_on_rows(*pair) for pair in pairwise(models))
-    return Comparison(tuple(models), changes, _rows_alone(models[0], schemas))
+    return Comparison(
+        tuple(models), changes, _rows_alone(models[0], list(map(frame.schema, formulas)))
+    )
 
 
 def change_on_rows(first: FitWithRows, second: FitWithRows) -> Change:

@@ -1,28 +1,15 @@
 """Exact derivatives of a formula's expressions, and what those depend on."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from betahat.arrays import Floats
 from betahat.design.evaluate import Evaluator
-from betahat.design.polynomials import Recurrence
 from betahat.engine.paired import Paired
-from betahat.formula.functions import degree_of, whole_number
-from betahat.formula.nodes import Node
+from betahat.formula.functions import function_of
+from betahat.formula.nodes import Node, whole_number
 
-_LINEAR = ("I", "center", "scale")
 _MOST_EXACT_POWER = 64
-_ELEMENTARY: dict[str, Callable[[Floats], Floats]] = {
-    "log": lambda x: 1 / x,
-    "log2": lambda x: 1 / (x * math.log(2)),
-    "log10": lambda x: 1 / (x * math.log(10)),
-    "log1p": lambda x: 1 / (1 + x),
-    "exp": np.exp,
-    "sqrt": lambda x: 0.5 / np.sqrt(x),
-    "abs": lambda x: x / np.abs(x),
-}
 
 
 def contains(node: Node, by: Node) -> bool:
@@ -31,10 +18,8 @@ def contains(node: Node, by: Node) -> bool:
 
 def derivatives(variable: Node, by: Node, evaluator: Evaluator) -> list[Paired]:
     """Differentiate each of the variable's columns. A corner or a pole gives no finite value."""
-    if variable.kind == "call" and variable.value == "poly":
-        inner, recurrence = variable.parts[0], evaluator.learned[variable.text]
-        rate = _derivative(inner, by, evaluator)
-        return [Paired(s) * rate for s in _poly_slopes(recurrence, evaluator.value(inner).high)]
+    if function_of(variable).is_basis:
+        return _of_call(variable, _derivative(variable.parts[0], by, evaluator), evaluator)
     return [_derivative(variable, by, evaluator)]
 
 
@@ -48,12 +33,8 @@ def _derivative(node: Node, by: Node, evaluator: Evaluator) -> Paired:
             return -rates[0]
         case "power":
             return _of_power(node, values, rates)
-        case "call" if node.value == "scale":
-            return rates[0] / Paired(np.array(evaluator.learned[node.text].deviation))
-        case "call" if node.value in _LINEAR:
-            return rates[0]
         case "call":
-            return Paired(_ELEMENTARY[node.value](values[0].high)) * rates[0]
+            return _of_call(node, rates[0], evaluator)[0]
     return _of_chain(node.value, values, rates)
 
 
@@ -81,15 +62,9 @@ def _of_power(node: Node, values: Sequence[Paired], rates: Sequence[Paired]) -> 
     return rate
 
 
-def _poly_slopes(recurrence: Recurrence, x: Floats) -> list[Floats]:
-    norms, centres = recurrence.norms, recurrence.centres
-    values = [np.full_like(x, 1 / norms[0]), *recurrence.polynomials(x)]
-    slopes = [np.zeros_like(x), np.zeros_like(x)]  # of degrees −1 and 0
-    for k in range(len(norms) - 1):
-        slopes.append(
-            (values[k] + (x - centres[k]) * slopes[-1] - norms[k] * slopes[-2]) / norms[k + 1]
-        )
-    return slopes[2:]
+def _of_call(call: Node, rate: Paired, evaluator: Evaluator) -> list[Paired]:
+    x, learnt = evaluator.value(call.parts[0]), evaluator.learned.get(call.text)
+    return [slope * rate for slope in function_of(call).slopes(x, learnt)]
 
 
 def moderators(factors: Sequence[Node], by: Node) -> list[str]:
@@ -126,11 +101,11 @@ def degree(node: Node, column: str) -> float:
         return sum(each)
     if node.kind == "power" and (exponent := whole_number(node.parts[1])):
         return each[0] * exponent
-    return each[0] * degree_of(node) if node.value == "poly" else math.inf
+    return each[0] * function_of(node).degree(node)
 
 
 def _is_linear(node: Node) -> bool:
-    return node.kind in ("sum", "negation") or (node.kind == "call" and node.value in _LINEAR)
+    return node.kind in ("sum", "negation") or function_of(node).is_linear
 
 
 def _divisors(node: Node) -> list[Node]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from betahat.arrays import Floats
+from betahat.formula.functions import function_of
 from betahat.formula.nodes import Node
 from betahat.inference.effects import reference_grid
 from betahat.inference.effects.derivatives import degree
@@ -146,7 +147,9 @@ def _focal_effect(predictors: Predictors, product: Product) -> FocalEffect:
         product.columns, key=lambda name: (name in predictors.factors, predictors.is_discrete(name))
     )
     variable = next(v for v in product.terms[0].variables if column in v.columns)
-    whole = not (_is_power(variable) or is_written_product(variable) or variable.value == "poly")
+    whole = not (
+        _is_power(variable) or is_written_product(variable) or function_of(variable).is_basis
+    )
     if column not in predictors.factors and whole and stands_alone(predictors, variable):
         return FocalEffect(predictors, variable)
     return FocalEffect.on(predictors, column)

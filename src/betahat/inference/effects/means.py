@@ -130,4 +130,5 @@ def _moderated(
                     column=column,
                     names=moderators,
                 ),
+                columns=[column, *moderators],
             )

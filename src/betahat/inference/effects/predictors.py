@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.design.evaluate import numbers
 from betahat.design.factors import Factor, shown_value, written_date
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.fit import Fit
 from betahat.model.prediction.data_range import DataRange
 from betahat.problems import DataError, Finding, UsageError, warning
-from betahat.table.base import Batch, ReadOptions
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Batch, numbers
+from betahat.table.formats.data_frames import given_point
 from betahat.table.names import fold, resolve
-from betahat.table.sources import open_table
 
 # Values by column. A factor's are positions among its levels.
 Chosen = Mapping[str, Floats]
@@ -119,11 +119,8 @@ class Predictors:
         for variable in self.fit.design.factors:
             if typed == variable.text:
                 return variable.columns[0]
-        try:
-            return resolve(typed if typed in self.names else typed.strip(" `"), self.names)
-        except DataError as error:
-            unknown = msg("{name} is not among the model's predictors.", name=typed)
-            raise DataError(unknown, *(error.sentences[1:] if self.names else ())) from None
+        unknown = msg("{name} is not among the model's predictors.", name=typed)
+        return resolve(typed if typed in self.names else typed.strip(" `"), self.names, unknown)
 
     def read(self, at: Mapping[str, Sequence[object]]) -> dict[str, Floats]:
         """Parse the values of --at, and drop repeats."""
@@ -163,7 +160,7 @@ class Predictors:
         )
 
     def _cell(self, name: str, value: object) -> Batch:
-        table = open_table({name: [value]}, ReadOptions())
+        table = given_point({name: [value]}, ReadOptions())
         return next(table.batches([self.fit.design.as_fitted(name)]))
 
     @staticmethod
@@ -195,4 +192,5 @@ class Predictors:
                         low=shown_value(column, spread.low),
                         high=shown_value(column, spread.high),
                     ),
+                    columns=[name],
                 )

@@ -114,6 +114,7 @@ def _keep(strong: Sequence[Product]) -> Iterator[Finding]:
                 len(strong),
                 terms=[product.name for product in strong],
             ),
+            columns=[name for product in strong for name in product.columns],
         )
 
 
@@ -130,6 +131,7 @@ def _drop(product: Product) -> Finding:
             p=product.test.p_value,
         ),
         remedies=[Remedy(product.without)] if product.without else [],
+        columns=product.columns,
     )
 
 
@@ -158,4 +160,5 @@ def _incomplete(fit: Fit) -> Iterator[Finding]:
                 terms=[":".join(node.label for node in term) for term in lacking],
             ),
             remedies=[Remedy(whole)] if runs else [],
+            columns=[name for term in lacking for node in term for name in node.columns],
         )

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from betahat.formula.functions import function_of
 from betahat.formula.parse import parse_expression
 from betahat.inference.effects import reference_grid
 from betahat.inference.effects.focal_effect import FocalEffect, stands_alone
@@ -107,7 +108,7 @@ def _focal_effect(predictors: Predictors, name: str) -> FocalEffect:
             numeric = [v for v in design.formula.variables if v not in design.factors]
             known = any(typed in variable.walk() for variable in numeric)
             if known and typed.columns and typed.kind != "name":
-                if typed.value == "poly" or not stands_alone(predictors, typed):
+                if function_of(typed).is_basis or not stands_alone(predictors, typed):
                     raise UsageError(
                         msg(
                             "{term} cannot change while the rest of the model stays fixed. Ask for "

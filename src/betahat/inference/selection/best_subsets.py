@@ -12,11 +12,13 @@ from betahat.inference.selection.scope import Scope, Size, Subset
 from betahat.inference.selection.stepwise import (
     REPORTED_ERROR,
     SelectionPath,
-    SelectionRule,
     SelectionStep,
+    penalty,
+    score,
 )
 from betahat.language import msg
 from betahat.problems import DataError
+from betahat.spec.options import SelectionRule
 
 MOST_TERMS, MOST_COLUMNS = 30, 100
 _MOST_CONDITION = 1e11
@@ -27,8 +29,8 @@ def require_few(terms: int, columns: int = 0) -> None:
     if terms > MOST_TERMS or columns > MOST_COLUMNS:
         raise DataError(
             msg(
-                "Best subsets takes at most {terms} terms with {columns} coefficients, besides "
-                "the forced ones. Offer fewer, force some, or use --method stepwise.",
+                "Best subsets takes at most {terms} terms with {columns} coefficients, besides the "
+                "forced ones. Offer fewer, force some, or use --method=stepwise.",
                 terms=MOST_TERMS,
                 columns=MOST_COLUMNS,
             )
@@ -49,10 +51,10 @@ def best_subsets(
         raise DataError(
             msg(
                 "The columns are too nearly dependent for best subsets. Centre the variables, or "
-                "use --method stepwise."
+                "use --method=stepwise."
             )
         )
-    break_even = 1.0 if every_size or sketch.error > 1e-6 else math.exp(-rule.penalty(n) / n)
+    break_even = 1.0 if every_size or sketch.error > 1e-6 else math.exp(-penalty(rule, n) / n)
     found = _Search(scope, forced, break_even).run()
     steps = [SelectionStep("start", None, scope.listed(forced), scope.size(forced))]
     for subset, rough in found:
@@ -61,7 +63,7 @@ def best_subsets(
         last = steps[-1].size
         if last.rank < size.rank < n and size.residual < last.residual:
             steps.append(SelectionStep("best", None, scope.listed(members), size))
-    chosen = min(steps, key=lambda step: float(rule.score(step.size.residual, step.size.rank, n)))
+    chosen = min(steps, key=lambda step: float(score(rule, step.size.residual, step.size.rank, n)))
     return SelectionPath(steps[0], tuple(steps[1:]), chosen.terms)
 
 

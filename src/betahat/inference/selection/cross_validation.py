@@ -18,8 +18,6 @@ from betahat.model.fitting import FitWithRows
 from betahat.passes.folds import fold_sums
 from betahat.passes.summing import CountedSums
 
-MOST_FOLDS = 100
-
 
 @dataclass(frozen=True)
 class Validation:
@@ -48,7 +46,7 @@ def cross_validate(
     starts_full: bool,
 ) -> Validation | None:
     """Cross-validate the selection, or return None if too few rows remain without a fold."""
-    fit, cluster = full.fit, full.settings.cluster
+    fit, cluster = full.fit, full.frame.roles.cluster
     parts = fold_sums(
         full.sample,
         folds,
@@ -57,7 +55,7 @@ def cross_validate(
         whole_rows=fit.tally.fractional,
     )
     fewest = fit.n - max(part.tally.n for part in parts)
-    if fewest <= (fit.solution.rank if starts_full else final.solution.rank):
+    if fewest <= (fit.rank if starts_full else final.rank):
         return None
     whole, errors, chosen, deficient_folds = Scope.of(fit), [], Counter[int](), 0
     for held, rest in zip(parts, _all_but_one(parts), strict=True):
@@ -69,8 +67,8 @@ def cross_validate(
         model = scope.fit(members)
         errors.append(_error(model, Pool(fit.design, held.sums).sums_for(model.design)))
         chosen.update(members)
-        if model.solution.aliased.any():
-            deficient_folds += model.solution.rank < whole.size(members).rank
+        if model.aliased.any():
+            deficient_folds += model.rank < whole.size(members).rank
     error = float(wide.norm(np.array(errors)))
     unexplained = (error / final.solution.residual_norm) ** 2 * final.unexplained
     return Validation(

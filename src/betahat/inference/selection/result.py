@@ -9,25 +9,24 @@ from typing import Any
 
 from betahat.formula.terms import Formula, Term, read_formula
 from betahat.inference.selection.best_subsets import best_subsets, require_few
-from betahat.inference.selection.cross_validation import MOST_FOLDS, Validation, cross_validate
+from betahat.inference.selection.cross_validation import Validation, cross_validate
 from betahat.inference.selection.scope import Scope, Subset
 from betahat.inference.selection.stepwise import (
     SelectionPath,
-    SelectionRule,
     SelectionStep,
     positions,
+    score,
     walk,
 )
 from betahat.inference.submodels import submodel
-from betahat.language import msg
+from betahat.language import msg, option_name
 from betahat.lazy import cached_property
 from betahat.model.estimates import strict
 from betahat.model.fit import Fit
-from betahat.model.fitting import FitWithRows, fit_table, resolved, schema_for
-from betahat.model.sandwich import robust_covariance
-from betahat.model.settings import Settings
-from betahat.passes.runner import Runner
+from betahat.model.fitting import FitWithRows
+from betahat.prepare.frame import ModelFrame
 from betahat.problems import DataError, Finding, UsageError, note, warning
+from betahat.spec.options import OPTIONS, ErrorOptions, SelectionRule
 from betahat.table.base import Table
 from betahat.table.names import resolve
 from betahat.threads import single_threaded_blas
@@ -45,7 +44,6 @@ class Selection:
     forced: tuple[Term, ...]
     path: SelectionPath
     validation: Validation | None
-    folds: int  # as asked for
 
     @property
     def candidates(self) -> tuple[Term, ...]:
@@ -58,18 +56,21 @@ class Selection:
     def figures(self, step: SelectionStep) -> dict[str, float]:
         """Return a step's fit statistics, with R² measured from the full model's baseline."""
         full, (residual, rank) = self.full.fit, step.size
-        n, score = full.n, partial(SelectionRule.score, residual=residual, rank=rank, n=full.n)
+        exponent = int(full.solution.exponents[-1])
+        total, left = (math.ldexp(root, -exponent) ** 2 for root in (self._total, residual))
         # The mean alone explains nothing, rather than a rounding error.
-        unexplained = 1.0 if full.design.intercept and rank == 1 else (residual / self._total) ** 2
-        constant = n * (math.log(2 * math.pi) + 1) - full.tally.log_weights
+        explained = 0.0 if full.design.intercept and rank == 1 else total - left
+        figures = replace(
+            full.figures, explained=explained, residual=left, rank=rank, perfect=False
+        )
+        names = ("r_squared", "adj_r_squared", "ss_resid", "aic", "bic")
+        criterion = (
+            math.nan if self.rule.criterion == "p" else score(self.rule, residual, rank, full.n)
+        )
         return {
             "n_coefficients": rank,
-            "r_squared": 1 - unexplained,
-            "adj_r_squared": 1 - unexplained * (n - full.from_mean) / (n - rank),
-            "ss_resid": residual * residual,
-            "aic": float(score(SelectionRule(criterion="aic"))) + constant + 2,
-            "bic": float(score(SelectionRule(criterion="bic"))) + constant + math.log(n),
-            "criterion": math.nan if self.rule.criterion == "p" else float(score(self.rule)),
+            **{name: float(getattr(figures, name)) for name in names},
+            "criterion": float(criterion),
         }
 
     @cached_property
@@ -106,6 +107,13 @@ class Selection:
                     "data."
                 ),
             )
+        unused = {"forward": "remove", "backward": "enter"}.get(self.rule.method)
+        if unused and getattr(self.rule, unused) != OPTIONS[unused].default:
+            sentence = msg(
+                "{option} has no effect on a search that moves in one direction.",
+                option=option_name(unused),
+            )
+            yield note("selection", sentence)
         if fit.covariance.robust:
             yield note(
                 "selection",
@@ -114,7 +122,7 @@ class Selection:
                     "model has the robust errors."
                 ),
             )
-        if validation is None and self.folds and not fit.perfect:
+        if validation is None and self.rule.folds and not fit.perfect:
             yield warning(
                 "small_sample",
                 msg(
@@ -162,21 +170,18 @@ class Selection:
         }
 
 
-def select_terms(
-    table: Table,
-    formula: Formula,
-    settings: Settings,
-    runner: Runner,
-    rule: SelectionRule,
-    force: Sequence[str],
-    folds: int,
-) -> Selection:
-    if not isinstance(folds, int) or folds not in (0, *range(2, MOST_FOLDS + 1)):
-        raise UsageError(msg("--folds must be 0, or from 2 to {limit}.", limit=MOST_FOLDS))
-    named = [term for text in force for term in _named(text, formula, table)]
+def forced_terms(frame: ModelFrame, formula: Formula, rule: SelectionRule) -> list[Term]:
+    """Return the terms that the rule forces. What can be refused without the rows is, here."""
+    named = [term for text in rule.force for term in _named(text, formula, frame.table)]
     if rule.method == "best" and not named:
-        require_few(len(formula.terms))  # before any row is read
-    full = _fit_all(table, formula, settings, runner)
+        require_few(len(formula.terms))
+    return named
+
+
+def select_terms(
+    full: FitWithRows, rule: SelectionRule, named: Sequence[Term], options: ErrorOptions
+) -> Selection:
+    """Choose among the terms of a classical fit. Only the chosen model gets other errors."""
     scope = Scope.of(full.fit)
     forced = scope.with_parts(scope.subset(named))
     movable = scope.subset(scope.terms) - forced
@@ -190,22 +195,14 @@ def select_terms(
     with single_threaded_blas():  # A search is many small products, which threads only slow.
         best = rule.method == "best"
         path = best_subsets(scope, rule, forced) if best else walk(scope, rule, first, movable)
-    final = _final(full, path.terms)
+    final = _final(full, path.terms).with_errors(options)
     validation = None
-    if folds and not final.fit.perfect:
+    if rule.folds and not final.fit.perfect:
         with single_threaded_blas():
             validation = cross_validate(
-                full, final.fit, choose, folds, starts_full=rule.starts_full
+                full, final.fit, choose, rule.folds, starts_full=rule.starts_full
             )
-    return Selection(full, final, rule, scope.listed(forced), path, validation, folds)
-
-
-def _fit_all(table: Table, formula: Formula, settings: Settings, runner: Runner) -> FitWithRows:
-    """Fit every candidate with classical errors, on the rows that the robust fit will use."""
-    settings = resolved(settings, table.names)
-    plain = replace(settings, se=None, lags=None, cluster=None)
-    also = schema_for(table, formula, settings).columns
-    return replace(fit_table(table, formula, plain, runner=runner, also=also), settings=settings)
+    return Selection(full, final, rule, scope.listed(forced), path, validation)
 
 
 def _final(full: FitWithRows, terms: tuple[Term, ...]) -> FitWithRows:
@@ -213,11 +210,7 @@ def _final(full: FitWithRows, terms: tuple[Term, ...]) -> FitWithRows:
         raise DataError(
             msg("No term was chosen, and the model has no intercept. Keep it, or --force a term.")
         )
-    fit = submodel(full.fit, terms)
-    sample = replace(full.sample, design=fit.design)
-    if full.settings.error_kind != "classical":
-        fit = fit.with_covariance(robust_covariance(fit, sample, full.settings))
-    return FitWithRows(fit, sample, full.settings)
+    return full.narrowed(submodel(full.fit, terms))
 
 
 def _named(text: str, formula: Formula, table: Table) -> Iterator[Term]:

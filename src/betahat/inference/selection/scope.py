@@ -11,7 +11,6 @@ import numpy as np
 from betahat.arrays import Floats, Ints
 from betahat.design.design import Design
 from betahat.design.monomials import powers
-from betahat.design.schema import Tally
 from betahat.design.terms import code_terms
 from betahat.engine import wide
 from betahat.engine.solve import solve
@@ -19,8 +18,9 @@ from betahat.formula.nodes import Node
 from betahat.formula.terms import Term
 from betahat.inference.submodels import Pool, Recipe, cells, narrowed
 from betahat.lazy import cached_property
-from betahat.model.covariance import Covariance
+from betahat.model.covariance.classical import Covariance
 from betahat.model.fit import Fit
+from betahat.prepare.schema import Tally
 
 # Terms by their places in the formula.
 Subset = frozenset[int]
@@ -94,7 +94,7 @@ class Scope:
         if subset not in self._sizes:
             fit = self.fit(subset)
             residual = 0.0 if fit.perfect else fit.solution.residual_norm
-            self._sizes[subset] = Size(residual, fit.solution.rank)
+            self._sizes[subset] = Size(residual, fit.rank)
         return self._sizes[subset]
 
     def fit(self, subset: Subset) -> Fit:

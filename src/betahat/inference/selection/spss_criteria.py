@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from betahat.inference.comparison.change import Change, change
-from betahat.inference.selection.stepwise import SelectionRule
+from betahat.inference.selection.stepwise import score
 from betahat.model.fit import Fit
+from betahat.spec.options import SelectionRule
 
 
 def changes(fits: Sequence[Fit]) -> list[Change]:
@@ -27,9 +28,9 @@ class SelectionCriteria(NamedTuple):
 
 def criteria(fit: Fit, full: Fit) -> SelectionCriteria:
     """Compute SPSS's criteria for a fit. Mallows' Cp takes its variance from `full`."""
-    n, rank, residual = fit.n, fit.solution.rank, fit.solution.residual_norm
+    n, rank, residual = fit.n, fit.rank, fit.solution.residual_norm
     aic, bic = (
-        math.nan if fit.perfect else float(SelectionRule(criterion=name).score(residual, rank, n))
+        math.nan if fit.perfect else float(score(SelectionRule(criterion=name), residual, rank, n))
         for name in ("aic", "bic")
     )
     mallows = math.nan if full.perfect else (residual / full.sigma) ** 2 + 2 * rank - n

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -10,59 +9,25 @@ import numpy as np
 from scipy import special
 
 from betahat.arrays import Floats, Ints
-from betahat.design.schema import Tally
 from betahat.formula.terms import Term
 from betahat.inference.selection.moves import SearchModel, position
 from betahat.inference.selection.scope import Scope, Size, Subset
-from betahat.language import msg
 from betahat.model.distributions import FTest
-from betahat.problems import UsageError
+from betahat.prepare.schema import Tally
+from betahat.spec.options import SelectionRule
 
-METHODS = ("forward", "backward", "stepwise", "best")
-CRITERIA = ("p", "aic", "bic")
 REPORTED_ERROR = 1e-12  # beyond this, the models on the path are solved to full accuracy
 
 
-@dataclass(frozen=True)
-class SelectionRule:
-    method: str = "stepwise"
-    criterion: str = "aic"
-    enter: float = 0.05
-    remove: float = 0.10
+def score(rule: SelectionRule, residual: Any, rank: Any, n: float) -> Any:
+    """Return n log(RSS / n) + kp, as R's step() prints it. Lower is better."""
+    with np.errstate(divide="ignore"):
+        misfit = n * (2 * np.log(residual) - math.log(n))
+    return misfit + penalty(rule, n) * rank
 
-    def __post_init__(self) -> None:
-        for option, choices in (("method", METHODS), ("criterion", CRITERIA)):
-            if getattr(self, option) not in choices:
-                raise UsageError(
-                    msg(
-                        "{option} must be one of {choices}.",
-                        option=f"--{option}",
-                        choices=", ".join(choices),
-                    )
-                )
-        if (self.method, self.criterion) == ("best", "p"):
-            raise UsageError(
-                msg("Best subsets are not nested, so p cannot rank them. Use aic or bic.")
-            )
-        if not all(isinstance(p, int | float) and 0 < p <= 1 for p in (self.enter, self.remove)):
-            raise UsageError(msg("--enter and --remove are p-values, between 0 and 1."))
-        if self.method == "stepwise" and self.enter > self.remove:
-            raise UsageError(
-                msg("--enter must not exceed --remove, or a term could enter and leave forever.")
-            )
 
-    @property
-    def starts_full(self) -> bool:
-        return self.method == "backward" or (self.method == "stepwise" and self.criterion != "p")
-
-    def score(self, residual: Any, rank: Any, n: float) -> Any:
-        """Return n log(RSS / n) + kp, as R's step() prints it. Lower is better."""
-        with np.errstate(divide="ignore"):
-            misfit = n * (2 * np.log(residual) - math.log(n))
-        return misfit + self.penalty(n) * rank
-
-    def penalty(self, n: float) -> float:
-        return math.log(n) if self.criterion == "bic" else 2
+def penalty(rule: SelectionRule, n: float) -> float:
+    return math.log(n) if rule.criterion == "bic" else 2
 
 
 class SelectionStep(NamedTuple):
@@ -132,9 +97,9 @@ def _next_move(scope: Scope, rule: SelectionRule, here: SearchModel, movable: Su
     if size.residual == 0:
         return None
     possible = drops | ((ranks > size.rank) & (ranks < n))
-    scores = rule.score(residuals, ranks, n)
+    scores = score(rule, residuals, ranks, n)
     if rule.criterion != "p":
-        return _least(terms, possible & (scores < rule.score(*size, n) - 1e-9), scores)
+        return _least(terms, possible & (scores < score(rule, *size, n) - 1e-9), scores)
     f, df_num, df_den = _tests(size, residuals, ranks, scope.tally)
     p = np.where(residuals == 0, 0, special.fdtrc(df_num, df_den, f))
     if (weak := drops & (p >= rule.remove)).any():

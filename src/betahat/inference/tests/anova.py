@@ -105,7 +105,8 @@ def _effect(fit: Fit, term: CodedTerm, gaps: Floats, test: FTest) -> Effect:
 
 
 def _untested(effects: list[Effect], kind: int | None) -> Iterator[Finding]:
-    terms = [effect.term.name for effect in effects if not effect.test.df_num]
+    untested = [effect.term for effect in effects if not effect.test.df_num]
+    terms, columns = [term.name for term in untested], [c for t in untested for c in t.columns]
     if terms and kind == 3:
         yield note(
             "aliased",
@@ -114,6 +115,7 @@ def _untested(effects: list[Effect], kind: int | None) -> Iterator[Finding]:
                 "estimate, such as the mean of an empty cell. Type II needs no empty cell's mean.",
                 terms=terms,
             ),
+            columns=columns,
         )
     elif terms:
         yield note(
@@ -122,4 +124,5 @@ def _untested(effects: list[Effect], kind: int | None) -> Iterator[Finding]:
                 "There is no test of {terms}: the data cannot tell that from the other terms.",
                 terms=terms,
             ),
+            columns=columns,
         )

@@ -9,6 +9,7 @@ import numpy as np
 from betahat.arrays import Mask
 from betahat.design.factors import shown_value
 from betahat.language import Message, msg, msg_n
+from betahat.language.voice import GIVEN_POINT
 from betahat.model.fit import Fit
 from betahat.model.prediction.data_range import DataRange, Extent
 from betahat.problems import Finding, note, warning
@@ -35,6 +36,8 @@ class AffectedRows:
 
     @property
     def named(self) -> Message:
+        if self.first == (GIVEN_POINT,):
+            return msg("the given point")
         more = self.count - len(self.first)
         rest = [msg("{count:count} more", count=more)] if more else []
         return msg_n("row {rows}", "rows {rows}", self.count, rows=[*self.first, *rest])
@@ -61,7 +64,7 @@ class Cautions:
 
     def findings(self, fit: Fit, data_range: DataRange | None) -> Iterator[Finding]:
         if self.unanswerable.count:
-            design, aliased = fit.design, np.flatnonzero(fit.solution.aliased)
+            design, aliased = fit.design, np.flatnonzero(fit.aliased)
             yield warning(
                 "aliased",
                 msg(
@@ -71,6 +74,8 @@ class Cautions:
                     rows=self.unanswerable.named,
                     terms=[design.names[j] for j in aliased],
                 ),
+                columns=design.columns_of(aliased),
+                rows=self.unanswerable.first,
             )
         if data_range is not None and self.outside.count:
             yield warning(
@@ -81,6 +86,8 @@ class Cautions:
                     rows=self.outside.named,
                     ranges=[_range(fit, name, data_range.extents[name]) for name in self.exceeded],
                 ),
+                columns=self.exceeded,
+                rows=self.outside.first,
             )
         if data_range is not None and self.hidden.count:
             yield warning(
@@ -94,6 +101,7 @@ class Cautions:
                     leverage=self.farthest,
                     largest=data_range.distance,
                 ),
+                rows=self.hidden.first,
             )
         if self.incomplete.count:
             yield note(
@@ -102,6 +110,7 @@ class Cautions:
                     "There is no prediction for {rows}, where a predictor is missing.",
                     rows=self.incomplete.named,
                 ),
+                rows=self.incomplete.first,
             )
 
 

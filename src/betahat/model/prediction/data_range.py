@@ -1,54 +1,23 @@
 """What predictions need to know of the fitted rows: their range, and the smearing estimate."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from betahat.arrays import Floats
 from betahat.design.design import Design
-from betahat.design.evaluate import numbers
 from betahat.engine import wide
+from betahat.formula.functions import BackTransform, function_of
 from betahat.model.fit import Fit
 from betahat.passes.residuals import Residuals, over_residuals
 from betahat.passes.sample import Sample
-
-
-class BackTransform(NamedTuple):
-    """The inverse of a response's transform. Smearing averages `smear` of the residuals."""
-
-    median: Callable[[Floats], Floats]
-    smear: Callable[[Floats], Floats]
-    mean: Callable[[Floats, float], Floats]
-
-
-def _power_of(base: float, less: float = 0) -> BackTransform:
-    rate = math.log(base)
-    return BackTransform(
-        lambda z: np.expm1(z) if less else np.exp(rate * z),
-        lambda residual: np.exp(rate * residual),
-        lambda z, smearing: np.exp(rate * z) * smearing - less,
-    )
-
-
-_BACK_TRANSFORMS = {
-    "log": _power_of(math.e),
-    "log2": _power_of(2),
-    "log10": _power_of(10),
-    "log1p": _power_of(math.e, less=1),
-    "sqrt": BackTransform(
-        lambda z: np.square(np.maximum(z, 0)),
-        np.square,
-        lambda z, smearing: np.square(np.maximum(z, 0)) + smearing,
-    ),
-}
+from betahat.table.base import numbers
 
 
 def back_transform_of(design: Design) -> BackTransform | None:
-    response = design.formula.response
-    return _BACK_TRANSFORMS.get(response.value) if response.kind == "call" else None
+    return function_of(design.formula.response).back_transform
 
 
 @dataclass(frozen=True)

@@ -9,18 +9,19 @@ import numpy as np
 import polars as pl
 
 from betahat.arrays import Floats
-from betahat.design.evaluate import numbers
-from betahat.design.schema import Schema
 from betahat.engine import wide
 from betahat.language import msg
 from betahat.model.fit import Fit
 from betahat.model.prediction.cautions import AffectedRows, Cautions
 from betahat.model.prediction.data_range import DataRange, back_transform_of
-from betahat.passes.runner import map_pieces
+from betahat.prepare.schema import Schema
 from betahat.problems import DataError, Finding, UsageError, note
-from betahat.table.base import Batch, Column, ReadOptions, Table
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Batch, Column, Table, numbers
+from betahat.table.formats.data_frames import given_point
 from betahat.table.names import resolve
-from betahat.table.sources import open_table
+from betahat.table.runner import map_pieces
+from betahat.table.sources import DEFAULTS
 from betahat.table.values.cells import as_frame
 from betahat.table.values.dates import century_around
 
@@ -164,6 +165,7 @@ class Predictor:
                     "weight of 1. Give that column to have each row's own.",
                     column=weights,
                 ),
+                columns=[weights],
             )
         if self.fit.covariance.robust:
             yield note(
@@ -195,9 +197,7 @@ def predict_at(
     return Predictor(fit, data_range, point(fit, at)).collect()
 
 
-def point(
-    fit: Fit, at: Mapping[str, Sequence[object]], options: ReadOptions | None = None
-) -> Table:
+def point(fit: Fit, at: Mapping[str, Sequence[object]], options: ReadOptions = DEFAULTS) -> Table:
     """Return a table of the one new row that --at describes."""
     known = [*fit.design.formula.predictors, *filter(None, [fit.design.schema.weights])]
     names = [resolve(name, known) for name in at]
@@ -205,9 +205,7 @@ def point(
         raise UsageError(
             msg("A prediction takes one --at for each predictor. For several rows, use a file.")
         )
-    return open_table(
-        dict(zip(names, map(list, at.values()), strict=True)), options or ReadOptions()
-    )
+    return given_point(dict(zip(names, map(list, at.values()), strict=True)), options)
 
 
 def _as_fitted(fit: Fit, data_range: DataRange | None, name: str) -> Column:

@@ -12,14 +12,15 @@ import numpy as np
 
 from betahat.design.design import Design
 from betahat.design.factors import Factor
-from betahat.design.polynomials import Recurrence
-from betahat.design.schema import Schema, Tally
 from betahat.engine.decimals import Decimals
 from betahat.engine.sums import Origin, Sums
 from betahat.formula.parse import parse_expression
+from betahat.formula.polynomials import Recurrence
 from betahat.formula.terms import Formula
-from betahat.model.covariance import Covariance
+from betahat.model.covariance.classical import Covariance
+from betahat.model.covariance.kinds import KINDS
 from betahat.model.prediction.data_range import DataRange, Extent
+from betahat.prepare.schema import Schema, Tally
 from betahat.table.base import Column, Reading
 
 T = TypeVar("T")
@@ -105,8 +106,8 @@ SUMS = _record(
     ),
     tolerance=optional(_FLOATS),
 )
-COVARIANCE = _record(
-    Covariance,
+COVARIANCE: Codec[Covariance] = _record(
+    lambda kind, **fields: KINDS[kind](**fields),
     {
         "df": "df",
         "kind": "kind",

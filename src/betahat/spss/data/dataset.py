@@ -86,6 +86,14 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.cases)
 
+    @property
+    def rows(self) -> Ints:
+        """The number of each case's row in the source, as every other command counts them."""
+        if self.table is None:
+            return self.cases + 1
+        numbers = [batch.row_numbers for batch in self.table.batches([])]
+        return np.concatenate([*numbers, np.zeros(0, np.intp)])[self.cases]
+
     def __contains__(self, name: str) -> bool:
         return fold(name) in map(fold, self.variables)
 

@@ -13,9 +13,10 @@ import polars as pl
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import BetahatError
+from betahat.spec.options import ReadOptions
 from betahat.spss.data.dataset import CaseValues, Dataset, Variable, text_width
 from betahat.spss.syntax.statements import SyntaxFileError
-from betahat.table.base import Labels, ReadOptions, Table
+from betahat.table.base import Labels, Table
 from betahat.table.formats.statfiles.coded import CodedTable
 from betahat.table.sources import open_table
 from betahat.table.values.codebook import SECONDS_TO_1970

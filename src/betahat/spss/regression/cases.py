@@ -6,22 +6,30 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from betahat.api.door import open_frame
 from betahat.arrays import Floats, Ints, Mask
 from betahat.design.design import Design
 from betahat.diagnostics.bivariate import Bivariate, available_means
 from betahat.formula.terms import Formula
+from betahat.inference.by_group.groups import fit_groups
 from betahat.language import msg, msg_n
 from betahat.model.fit import Fit
-from betahat.model.fitting import FitWithRows, fit_table, schema_for
-from betahat.model.settings import Settings
+from betahat.model.fitting import FitWithRows, fit_frame
 from betahat.passes.sample import Sample
+from betahat.prepare.frame import ModelFrame
 from betahat.problems import BetahatError, DataError, Finding, warning
+from betahat.spec.options import ErrorOptions
+from betahat.spec.spec import Spec
 from betahat.spss.data.dataset import Dataset, ranks
 from betahat.spss.regression.request import Request
-from betahat.table.base import Column
+from betahat.table.base import Column, Table
 from betahat.table.formats.statfiles.value_labels import with_label_findings
 from betahat.table.in_memory import FrameTable
+from betahat.table.values.missing_codes import missing_advice, suggested_missing
 from betahat.teaching.sums.from_moments import fit_from_moments
+
+_SPLIT = "SPLIT FILE"  # the column of the groups' numbers, which no variable can be called
+_NO_CASES = msg("No cases are left. Check the data, SELECT IF and FILTER.")
 
 
 class _CaseTable(FrameTable):
@@ -31,23 +39,30 @@ class _CaseTable(FrameTable):
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
         labelled = [replace(c, value_labels=self.labels.get(c.name, ())) for c in columns]
-        advice = msg("If that stands for a missing value, declare it with MISSING VALUES.")
-        return tuple(
-            replace(each, sentences=(each.sentences[0], advice), remedies=())
-            if any("missing" in dict(remedy.options) for remedy in each.remedies)
-            else each
-            for each in with_label_findings(self, labelled, (), super().findings(columns))
-        )
+        found = with_label_findings(self, labelled, (), super().findings(columns))
+        return tuple(map(_in_terms_of_syntax, found))
+
+
+def _in_terms_of_syntax(finding: Finding) -> Finding:
+    if not (advice := list(map(missing_advice, suggested_missing(finding)))):
+        return finding
+    instead = msg("If that stands for a missing value, declare it with MISSING VALUES.")
+    sentences = (instead if sentence in advice else sentence for sentence in finding.sentences)
+    return replace(finding, sentences=tuple(sentences), remedies=())
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """The cases of one split group, numbered as SPSS numbers them."""
+    """Some of the data set's cases, with the columns that a REGRESSION reads."""
 
     places: Ints  # in the data set
+    rows: Ints  # in the source
     columns: Mapping[str, Floats]
     chosen: Mask  # by /SELECT
-    table: FrameTable  # of the chosen
+
+    def take(self, which: Ints) -> "Cases":
+        columns = {name: values[which] for name, values in self.columns.items()}
+        return Cases(self.places[which], self.rows[which], columns, self.chosen[which])
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,26 +73,60 @@ class FullModel:
     remarks: tuple[Finding, ...] = ()
 
 
-def groups(data: Dataset) -> Iterator[Ints]:
-    """Yield the cases that FILTER leaves, for each combination of the split variables."""
+def full_models(
+    data: Dataset, request: Request, formula: Formula, variables: Sequence[str]
+) -> Iterator[tuple[Cases, FullModel | DataError]]:
+    """Fit every predictor in each split group, or yield why that cannot be done.
+
+    A case needs all of `variables`, which may be more than the formula's.
+    """
+    cases, frequency, weights = _cases(data, request, variables)
+    counts, precisions = (
+        np.nan_to_num(cases.columns[name]) if name else np.ones(len(cases.places))
+        for name in (frequency, weights)
+    )
+    counts = counts * cases.chosen * (precisions > 0)
+    codes = _split_codes(data, cases.places)
+    parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    substitutes = request.missing == "MEANSUBSTITUTION"
+    remarks = [
+        _substitute(cases, part, variables, counts * precisions) if substitutes else ()
+        for part in parts
+    ]
+    spec = Spec.of(
+        "fit",
+        data=_case_table(data, cases, codes, frequency),
+        weights=weights,
+        level=request.confidence / 100,
+        by=_SPLIT if len(parts) > 1 else None,
+    )
+    frame = open_frame(spec)
+    if request.missing != "PAIRWISE":
+        frame = replace(frame, required=tuple(map(frame.table.column, variables)))
+    fits, names = _fit_each(spec, frame, formula), [*formula.predictors, formula.response.value]
+    for code, part in enumerate(parts):
+        own, fitted = cases.take(part), fits.get(code, DataError(_NO_CASES))
+        values = np.array([own.columns[name] for name in names])
+        if request.missing == "PAIRWISE" and np.isnan(values).any():
+            figures = Bivariate.pairwise(values, counts[part], precisions[part])
+            rows = frame.part(_case_table(data, own, codes[part], frequency), frame.runner, ())
+            yield own, _pairwise(own, rows, formula, spec["level"], figures)
+        elif isinstance(fitted, DataError):
+            yield own, fitted
+        else:
+            read = frame.findings(fitted.fit.design.schema.columns)
+            yield own, FullModel(own, fitted, None, (*read, *remarks[code]))
+
+
+def _cases(
+    data: Dataset, request: Request, variables: Sequence[str]
+) -> tuple[Cases, str | None, str | None]:
+    """Return the cases that FILTER leaves, and the names of their frequencies and weights."""
     places = np.arange(len(data))
     if data.filter:
         places = places[np.nan_to_num(data.numbers(data.filter)) != 0]
     if not len(places):
-        raise DataError(msg("No cases are left. Check the data, SELECT IF and FILTER."))
-    if not data.split:
-        yield places
-        return
-    keys = np.array([ranks(data, name)[places] for name in data.split])
-    order = np.lexsort(keys[::-1])
-    parts = np.split(places[order], np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1)
-    yield from sorted(parts, key=lambda part: int(part[0]))
-
-
-def base_fit(
-    data: Dataset, places: Ints, request: Request, formula: Formula, variables: Sequence[str]
-) -> FullModel:
-    """Fit the full model. A case needs all of `variables`, which may be more than the formula's."""
+        raise DataError(_NO_CASES)
     own = data.take(places)
     columns = {name: own.numbers(name, codes=request.include) for name in variables}
     chosen = np.full(len(own), True) if request.select is None else request.select(own) == 1
@@ -91,45 +140,59 @@ def base_fit(
     for column, name in ((frequency, data.weight), (weights, precision)):
         if column and name:
             columns[column] = np.maximum(own.numbers(name), 0)
-    counts, precisions = (
-        np.nan_to_num(columns[name]) if name else np.ones(len(own)) for name in (frequency, weights)
-    )
-    counts = counts * chosen * (precisions > 0)
-    remarks: tuple[Finding, ...] = ()
-    if request.missing == "MEANSUBSTITUTION":
-        remarks = _substitute(columns, variables, counts * precisions)
-    labels = {name: data[name].label for name in columns if name in data.variables}
+    return Cases(places, own.rows, columns, chosen), frequency, weights
+
+
+def _split_codes(data: Dataset, places: Ints) -> Ints:
+    """Number the combinations of the split variables from 0, in the order that they first come."""
+    if not data.split:
+        return np.zeros(len(places), np.intp)
+    keys = np.array([ranks(data, name)[places] for name in data.split])
+    _, firsts, codes = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[codes.ravel()]
+
+
+def _case_table(data: Dataset, cases: Cases, codes: Ints, frequency: str | None) -> Table:
+    columns = {**cases.columns, _SPLIT: codes}
+    known = {name: data[name] for name in cases.columns if name in data.variables}
     table = _CaseTable(
-        pl.DataFrame({name: values[chosen] for name, values in columns.items()}),
-        columns={name: Column(name, "number", labels.get(name)) for name in columns},
-        rows=places[chosen] + 1,
+        pl.DataFrame({name: values[cases.chosen] for name, values in columns.items()}),
+        columns={n: Column(n, "number", known[n].label if n in known else None) for n in columns},
+        rows=cases.rows[cases.chosen],
         source=replace(data.source, frequency=frequency),
     )
     table.labels = {
-        name: tuple(
-            (c, text) for c, text in data[name].value_labels.items() if not isinstance(c, str)
-        )
-        for name in labels
+        name: tuple((c, text) for c, text in each.value_labels.items() if not isinstance(c, str))
+        for name, each in known.items()
     }
-    cases = Cases(places, columns, chosen, table)
-    settings = Settings(weights=weights, level=request.confidence / 100)
-    names = [*formula.predictors, formula.response.value]
-    if request.missing == "PAIRWISE" and any(np.isnan(columns[name]).any() for name in names):
-        figures = Bivariate.pairwise(np.array([columns[n] for n in names]), counts, precisions)
-        return _pairwise(cases, formula, settings, figures)
-    also = [] if request.missing == "PAIRWISE" else list(map(table.column, variables))
-    return FullModel(cases, fit_table(table, formula, settings, also=also), None, remarks)
+    return table
+
+
+def _fit_each(
+    spec: Spec, frame: ModelFrame, formula: Formula
+) -> dict[int, FitWithRows | DataError]:
+    errors = spec.group(ErrorOptions)
+    try:
+        if spec["by"] is None:
+            return {0: fit_frame(frame, formula, errors)}
+        groups = fit_groups(frame, formula, errors)
+    except DataError as error:
+        return {0: error}
+    refused = {groups.labels[at]: DataError(*why.sentences) for at, why in groups.refusals.items()}
+    return refused | {groups.labels[at]: fitted for at, fitted in groups.with_rows()}
 
 
 def _substitute(
-    columns: dict[str, Floats], variables: Sequence[str], weights: Floats
+    cases: Cases, part: Ints, variables: Sequence[str], weights: Floats
 ) -> tuple[Finding, ...]:
-    means = available_means(np.array([columns[name] for name in variables]), weights)
+    """Fill the gaps of one split group with its own means, in place."""
+    columns = cases.columns
+    means = available_means(np.array([columns[name][part] for name in variables]), weights[part])
     count = 0
     for name, mean in zip(variables, means, strict=True):
-        gaps = np.isnan(columns[name])
+        gaps = part[np.isnan(columns[name][part])]
         count += int(np.count_nonzero(weights[gaps]))
-        columns[name] = np.where(gaps, mean, columns[name])
+        columns[name][gaps] = mean
     filled = warning(
         "rows_dropped",
         msg_n(
@@ -142,19 +205,22 @@ def _substitute(
     return (filled,) if count else ()
 
 
-def _pairwise(cases: Cases, formula: Formula, settings: Settings, figures: Bivariate) -> FullModel:
+def _pairwise(
+    cases: Cases, frame: ModelFrame, formula: Formula, level: float, figures: Bivariate
+) -> FullModel | DataError:
     """Fit from pairwise correlations. As in SPSS, n is the fewest cases that any pair has."""
     n = float(figures.counts.min())
     remedy = msg("Use /MISSING LISTWISE, or leave out a variable with many gaps.")
-    if not np.isfinite(figures.correlations).all():
-        raise DataError(msg("Some pair of variables has too few cases, or no variation."), remedy)
+    if not np.isfinite(figures.correlations).all() or n <= len(figures.means):
+        return DataError(msg("Some pair of variables has too few cases, or no variation."), remedy)
     try:
         fit: Fit = fit_from_moments(
-            formula, n, figures.means, figures.deviations, figures.correlations, settings.level
+            formula, n, figures.means, figures.deviations, figures.correlations, level
         )
-    except BetahatError as error:
-        raise DataError(error.sentences[0], remedy) from error
-    design = Design(formula, schema_for(cases.table, formula, settings))
+    except BetahatError:
+        cause = msg("These pairwise correlations give no model: no data could have them all.")
+        return DataError(cause, remedy)
+    design = Design(formula, frame.schema(formula))
     remark = warning(
         "rows_dropped",
         msg(
@@ -165,5 +231,5 @@ def _pairwise(cases: Cases, formula: Formula, settings: Settings, figures: Bivar
         ),
         msg("Such tests are approximate. Compare with /MISSING LISTWISE."),
     )
-    fitted = FitWithRows(replace(fit, design=design), Sample(cases.table, design), settings)
+    fitted = FitWithRows(replace(fit, design=design), Sample(frame, design))
     return FullModel(cases, fitted, figures, (remark,))

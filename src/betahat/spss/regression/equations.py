@@ -1,9 +1,9 @@
 """Running a REGRESSION: an equation for each split group and each dependent variable."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from betahat.analysis import Analysis, Questions
+from betahat.analysis import Analysis
 from betahat.arrays import Ints
 from betahat.formula.nodes import Node
 from betahat.formula.terms import Formula
@@ -11,8 +11,9 @@ from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.fitting import FitWithRows
 from betahat.problems import DataError, Finding, warning
+from betahat.spec.options import Questions
 from betahat.spss.data.dataset import Dataset
-from betahat.spss.regression.cases import FullModel, base_fit, groups
+from betahat.spss.regression.cases import FullModel, full_models
 from betahat.spss.regression.methods import Builder, MethodStep, terms
 from betahat.spss.regression.request import Method, Request
 from betahat.spss.syntax.statements import SyntaxFileError
@@ -43,8 +44,7 @@ class RegressionEquation:
     brief: bool
 
     def fitted(self, model: MethodStep) -> FitWithRows:
-        full = self.base.fitted
-        return replace(full, fit=model.fit, sample=replace(full.sample, design=model.fit.design))
+        return self.base.fitted.narrowed(model.fit)
 
     @cached_property
     def analyses(self) -> list[Analysis]:
@@ -53,9 +53,8 @@ class RegressionEquation:
     def _analysis(self, model: MethodStep) -> Analysis:
         questions = Questions(brief=self.brief)
         remarks = (*self.base.remarks, *_remarks(model, self.request))
-        if self.base.bivariate is not None:
-            return Analysis(model.fit, None, questions, None, remarks)
-        return Analysis.of(self.fitted(model), questions, remarks)
+        fitted = self.fitted(model) if self.base.bivariate is None else None
+        return Analysis(model.fit, fitted, questions, None, remarks)
 
 
 def _remarks(model: MethodStep, request: Request) -> list[Finding]:
@@ -71,6 +70,7 @@ def _remarks(model: MethodStep, request: Request) -> list[Finding]:
                     limit=request.criteria.tolerance,
                     names=list(dict.fromkeys(barred)),
                 ),
+                columns=barred,
             )
         )
     if model.selected:
@@ -108,14 +108,16 @@ def run_regression(
         raise SyntaxFileError(msg("Name the predictors, as in /METHOD=ENTER a b."))
     variables = list(dict.fromkeys([*responses, *others, *predictors]))
     found: list[RegressionEquation | Unfitted] = []
-    for places in groups(data):
-        group = _group(data, places)
-        for response in responses:
-            formula = Formula(Node("name", response), tuple(terms(predictors)), not request.origin)
-            try:
-                base = base_fit(data, places, request, formula, variables)
-            except DataError as error:
-                found.append(Unfitted(request, data, group, error))
+    formulas = [
+        Formula(Node("name", y), tuple(terms(predictors)), not request.origin) for y in responses
+    ]
+    for models_of_group in zip(
+        *(full_models(data, request, f, variables) for f in formulas), strict=True
+    ):
+        for cases, base in models_of_group:
+            group = _group(data, cases.places)
+            if isinstance(base, DataError):
+                found.append(Unfitted(request, data, group, base))
                 continue
             builder = Builder(base.fitted.fit, request.criteria)
             models, ends = [builder.start()], []

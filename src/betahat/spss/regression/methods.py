@@ -8,14 +8,16 @@ from betahat.document.spss.models import forced_move
 from betahat.document.spss.parts import listed
 from betahat.formula.nodes import Node
 from betahat.formula.terms import Term
-from betahat.inference.comparison.side_by_side import change, submodel
+from betahat.inference.comparison.change import change
 from betahat.inference.selection.excluded import entry_order
 from betahat.inference.selection.scope import Scope
-from betahat.inference.selection.stepwise import SelectionRule, walk
+from betahat.inference.selection.stepwise import walk
+from betahat.inference.submodels import submodel
 from betahat.language import Message, Text, msg
 from betahat.lazy import cached_property
 from betahat.model.distributions import FTest
 from betahat.model.fit import Fit
+from betahat.spec.options import SelectionRule
 from betahat.spss.regression.request import EntryCriteria
 from betahat.spss.syntax.statements import SyntaxFileError
 
@@ -137,10 +139,14 @@ class Builder:
 
     def _weakest(self, model: MethodStep, names: Sequence[str]) -> str | None:
         limit = self._limits(model.fit.df_resid)[1]
-        return self._step(model, names, SelectionRule("backward", "p", remove=limit))
+        return self._step(
+            model, names, SelectionRule(method="backward", criterion="p", remove=limit)
+        )
 
     def _strongest(self, model: MethodStep, names: Sequence[str]) -> str | None:
-        rule = SelectionRule("forward", "p", enter=self._limits(max(model.fit.df_resid - 1, 1))[0])
+        rule = SelectionRule(
+            method="forward", criterion="p", enter=self._limits(max(model.fit.df_resid - 1, 1))[0]
+        )
         while (name := self._step(model, names, rule)) and not self._admitted(model, [name]):
             names = [other for other in names if other != name]
         return name

@@ -32,7 +32,7 @@ def measure(equation: RegressionEquation, keyword: str, *, fitted_only: bool = F
     cases = equation.base.cases
     fit = replace(equation.models[-1].fit, level=equation.request.criteria.cin / 100)
     design, columns = fit.design, dict(cases.columns)
-    usable = design.schema.usable(Batch(cases.places + 1, columns))[0]
+    usable = design.schema.usable(Batch(cases.rows, columns))[0]
     wanted = cases.chosen if usable is None else cases.chosen & usable
     if keyword in _OF_ANY_CASE and not fitted_only:
         response = design.formula.response.value
@@ -42,7 +42,7 @@ def measure(equation: RegressionEquation, keyword: str, *, fitted_only: bool = F
             columns[weights] = np.where(columns[weights] > 0, columns[weights], np.nan)
         needed = [columns[name] for name in (response, *design.formula.predictors)]
         wanted = np.logical_and.reduce(np.isfinite(needed))
-    batch = Batch(cases.places + 1, columns).take(wanted)
+    batch = Batch(cases.rows, columns).take(wanted)
     found = [
         np.atleast_2d(MEASURES[keyword](Measures(fit, piece)))
         for piece in pieces(batch, design, fit.solution)

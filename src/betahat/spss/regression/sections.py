@@ -8,6 +8,7 @@ from betahat.document.apa.table import apa_sections
 from betahat.document.blocks import Block, Heading, Paragraph
 from betahat.document.layout import Layout
 from betahat.document.reports.fit import fit_sections
+from betahat.document.reports.shared import under
 from betahat.document.sections.provenance import data_line
 from betahat.document.sections.verdict import verdict
 from betahat.document.spss.cases import case_tables
@@ -35,15 +36,12 @@ def equation_section(equation: RegressionEquation | Unfitted, layout: Layout) ->
     title = msg(
         "Regression of {name} (line {line})", name=response(last.fit), line=equation.request.line
     )
-    blocks: list[Block] = [Heading(listed([title, group]) if group else title), *data_line(last)]
+    blocks = data_line(last)
     if data.filter:
         sentence = msg("Cases are filtered by {name}.", name=data[data.filter].label or data.filter)
         blocks.append(Paragraph([sentence], minor=True))
-    return [*blocks, *map(_lowered, _results(equation, layout))]
-
-
-def _lowered(block: Block) -> Block:
-    return Heading(block.text, 2) if isinstance(block, Heading) else block
+    heading = listed([title, group]) if group else title
+    return under(heading, [*blocks, *_results(equation, layout)])
 
 
 def _shown(variable: Variable, value: Value | None) -> Text:
@@ -118,9 +116,10 @@ def _contents(equation: RegressionEquation) -> Contents:
         listings += [Listing([keyword], None, _EXTREMES) for keyword in request.outliers]
         found = casewise(last, listings)
     if found and request.id:
-        variable, cells = data[request.id], data.raw(request.id)
+        variable, cases = data[request.id], equation.base.cases
+        cells = dict(zip(cases.rows.tolist(), data.raw(request.id)[cases.places], strict=True))
         rows = {row for picked in found.picked for row in picked.rows.tolist()}
-        ids = {row: _shown(variable, cells[row - 1].item()) for row in rows}
+        ids = {row: _shown(variable, cells[row].item()) for row in rows}
         names = variable.label or variable.name, ids
     return Contents(
         statistics=request.statistics,

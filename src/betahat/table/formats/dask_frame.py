@@ -10,8 +10,9 @@ import polars as pl
 from dask.delayed import delayed
 
 from betahat.problems import BetahatError, Finding
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import Batch, Column, Noticed, ReadOptions, Table
+from betahat.table.base import Batch, Column, Noticed, Table
 from betahat.table.formats.data_frames import open_object
 from betahat.table.reader import Reader
 from betahat.table.values.conventions import Convention

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from betahat.language import msg
+from betahat.language.voice import GIVEN_POINT
 from betahat.problems import DataError, UsageError
-from betahat.table.base import Column, Labels, ReadOptions, Source, Table
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Column, Labels, Source, Table
 from betahat.table.formats.categories import (
     declared_factors,
     factor_column,
@@ -17,6 +19,7 @@ from betahat.table.formats.categories import (
     written,
 )
 from betahat.table.in_memory import FrameTable, MemoryTable
+from betahat.table.remarks import refuse_layout
 from betahat.table.values.cells import Cells, from_objects
 
 COPIED_CELLS = 200_000  # a larger table is only viewed
@@ -188,6 +191,14 @@ class DictTable(MemoryTable):
         if isinstance(value, np.ndarray):
             return _from_numpy(value)
         return from_objects(value) if isinstance(value, list) else _from_pandas(value)
+
+
+def given_point(values: Mapping[str, Any], options: ReadOptions) -> Table:
+    """Return one row of typed values, which messages call the given point and not a row."""
+    refuse_layout(options)
+    table = DictTable(values, options)
+    table.rows = range(GIVEN_POINT, GIVEN_POINT + 1)
+    return table
 
 
 def _column_or_scalar(name: str, value: Any) -> tuple[Any, bool]:

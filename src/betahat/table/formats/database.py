@@ -5,8 +5,9 @@ from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from betahat.language import msg
 from betahat.problems import ReadError, UsageError
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import ReadOptions, Source
+from betahat.table.base import Source
 from betahat.table.in_memory import MemoryTable
 from betahat.table.values.cells import Cells, from_objects
 
@@ -54,7 +55,7 @@ def open_database(address: str, options: ReadOptions) -> MemoryTable:
     ).render_as_string()
     if not options.query:
         raise UsageError(
-            msg('Say which rows to read from {path} with --query "SELECT …".', path=name)
+            msg('Say which rows to read from {path} with --query="SELECT …".', path=name)
         )
     paths: tuple[Path, ...] = ()
     if url.get_backend_name() == "sqlite" and url.database:

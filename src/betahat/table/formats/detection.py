@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from betahat.language import msg
-from betahat.problems import ReadError, UsageError
+from betahat.problems import ReadError
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import ReadOptions, Source
+from betahat.table.base import Source
 from betahat.table.formats.text_file import not_a_table, unpacked
 from betahat.table.reader import Reader
 from betahat.table.stamp import Stamp
@@ -50,14 +51,8 @@ def open_stamped(stamp: Stamp, options: ReadOptions) -> Reader:
         (k for k, magic in _SIGNATURES.items() if re.match(magic, start, re.DOTALL)), "text"
     )
     _refuse_unreadable(stamp, kind)
-    if options.transpose and kind not in ("text", "workbook"):
-        raise UsageError(msg("--transpose is for text files and workbooks."))
-    if options.last_row is not None and kind not in ("text", "workbook"):
-        raise UsageError(msg("--last-row is for text files and workbooks."))
-    if options.last_row is not None and options.last_row <= (options.header_row or 0):
-        raise UsageError(msg("--last-row must be below the row with the column names."))
-    if options.sheet is not None and kind != "workbook":
-        raise UsageError(msg("--sheet is for workbooks. Leave it out."))
+    if kind != "workbook":
+        remarks.refuse_layout(options, is_text=kind == "text")
     table = _open(stamp, kind, Source(stamp.name, paths=(stamp.path,)), options)
     table.stamp = stamp
     return table
@@ -69,7 +64,7 @@ def _refuse_unreadable(stamp: Stamp, kind: str) -> None:
     if kind == "sqlite":
         raise ReadError(
             msg(
-                '{path} is a SQLite database. Give it as sqlite:///{path} with --query "SELECT …".',
+                '{path} is a SQLite database. Give it as sqlite:///{path} with --query="SELECT …".',
                 path=stamp.name,
             )
         )

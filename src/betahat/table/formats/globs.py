@@ -12,7 +12,7 @@ import polars as pl
 
 from betahat.files import PathLike
 from betahat.problems import BetahatError
-from betahat.table.base import ReadOptions
+from betahat.spec.options import ReadOptions
 from betahat.table.formats.detection import open_file, stamped
 from betahat.table.formats.text_file import unpacked
 

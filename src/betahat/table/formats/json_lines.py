@@ -8,8 +8,9 @@ import numpy as np
 
 from betahat.language import msg
 from betahat.problems import ReadError
+from betahat.spec.options import ReadOptions
 from betahat.table import limits, remarks
-from betahat.table.base import ReadOptions, Source
+from betahat.table.base import Source
 from betahat.table.formats.data_frames import DictTable
 from betahat.table.formats.text_file import TextFile
 from betahat.table.reader import Reader

@@ -11,8 +11,9 @@ import polars as pl
 from betahat.language import msg, msg_n
 from betahat.lazy import cached_property
 from betahat.problems import BetahatError, Finding, ReadError, note
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import Column, Reading, ReadOptions
+from betahat.table.base import Column, Reading
 from betahat.table.formats.detection import open_file, open_stamped, stamped
 from betahat.table.formats.globs import matching, without_results
 from betahat.table.formats.statfiles.coded import CodedTable, with_missing

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from betahat.table.base import ReadOptions, Source
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Source
 from betahat.table.in_memory import MemoryTable
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.footer import find_footer, tail_start

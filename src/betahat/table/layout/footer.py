@@ -13,7 +13,7 @@ from betahat.arrays import Floats, Ints, Mask
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import AmbiguousError, Finding, Remedy, note
-from betahat.table.base import ReadOptions
+from betahat.spec.options import ReadOptions
 from betahat.table.layout.grid import CellGrid, rows_with
 from betahat.table.layout.summaries import (
     ABBREVIATION,
@@ -54,13 +54,17 @@ class Footer:
         """Say what was left out, or refuse rows that are in doubt."""
         above, row, last = (int(numbers[index]) for index in (self.start - 1, self.start, -1))
         if self.kind == "notes":
-            return note("reading", msg("The notes from row {row} on were skipped.", row=row))
+            return note(
+                "reading",
+                msg("The notes from row {row} on were skipped.", row=row),
+                rows=numbers[self.start :],
+            )
         doubtful = self.doubtful and options.totals is None
         if self.kind == "totals" and doubtful:
             raise AmbiguousError(
                 msg(
                     "Row {row} may hold totals or means, not an observation. Leave it out with "
-                    "--totals drop, or use it with --totals keep.",
+                    "--totals=drop, or use it with --totals=keep.",
                     row=row,
                 )
             ).settled_by("totals", "drop", "keep")
@@ -68,7 +72,7 @@ class Footer:
             raise AmbiguousError(
                 msg(
                     "The table seems to end at row {above}, but more follows from row {row}. Say "
-                    "where the data end, with --last-row {above} or --last-row {last}.",
+                    "where the data end, with --last-row={above} or --last-row={last}.",
                     above=above,
                     row=row,
                     last=last,
@@ -77,17 +81,27 @@ class Footer:
         if self.kind == "totals":
             sentence = msg(
                 "Row {row} holds totals or means, so the data end above it. To use it as an "
-                "observation, give --totals keep.",
+                "observation, give --totals=keep.",
                 row=row,
             )
-            return note("reading", sentence, remedies=[Remedy(options=(("totals", "keep"),))])
+            return note(
+                "reading",
+                sentence,
+                remedies=[Remedy(options=(("totals", "keep"),))],
+                rows=numbers[self.start :],
+            )
         sentence = msg(
-            "What stands from row {row} on is apart from the table, and was left out. To use it "
-            "as data, give --last-row {last}.",
+            "What stands from row {row} on is apart from the table, and was left out. To use it as "
+            "data, give --last-row={last}.",
             row=row,
             last=last,
         )
-        return note("reading", sentence, remedies=[Remedy(options=(("last_row", str(last)),))])
+        return note(
+            "reading",
+            sentence,
+            remedies=[Remedy(options=(("last_row", last),))],
+            rows=numbers[self.start :],
+        )
 
 
 def tail_start(grid: CellGrid) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from betahat.arrays import Mask
 from betahat.language import Message, msg
 from betahat.problems import Finding, ReadError, Remedy, note
-from betahat.table.base import ReadOptions
+from betahat.spec.options import ReadOptions
 from betahat.table.layout.columns import Columns
 from betahat.table.layout.grid import CellRow
 from betahat.table.layout.headings import combined
@@ -106,8 +106,8 @@ def find_header(
     if not top.is_data(rows[first]) or top.counts_up(rows[first]):
         return top.header_at(top.best_heading(first, titled))
     sentence = msg(
-        "Row {row} holds values, not names, so the columns are named column1, column2 and so "
-        "on. If it does hold the names, give --header-row {row}.",
+        "Row {row} holds values, not names, so the columns are named column1, column2 and so on. "
+        "If it does hold the names, give --header-row={row}.",
         row=rows[first].number,
     )
     return Header((), ("",) * len(rows[first].cells), first, (note("reading", sentence),))
@@ -287,13 +287,13 @@ class _Top:
                     "Row {row} holds units or headings, and was skipped.", row=below.number
                 )
                 advice = msg(
-                    "If it holds the column names, give --header-row {row}.", row=below.number
+                    "If it holds the column names, give --header-row={row}.", row=below.number
                 )
                 sure = certain or alone or _is_rule(below) or self._are_units(below)
                 if sure or not self._names_all(start - 1):
                     notes.append(note("reading", skipped))
                 else:
-                    remedy = Remedy(options=(("header_row", str(below.number)),))
+                    remedy = Remedy(options=(("header_row", int(below.number)),))
                     notes.append(note("reading", skipped, advice, remedies=[remedy]))
         return Header(tuple(rows), tuple(names), start, tuple(notes))
 

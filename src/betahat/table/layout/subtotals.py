@@ -8,7 +8,7 @@ import polars as pl
 from betahat.arrays import Floats, Ints, Mask
 from betahat.language import msg, msg_n
 from betahat.problems import AmbiguousError, Finding, Remedy, note
-from betahat.table.base import ReadOptions
+from betahat.spec.options import ReadOptions
 from betahat.table.layout.footer import PROBED_COLUMNS
 from betahat.table.layout.grid import CellGrid
 from betahat.table.layout.summaries import (
@@ -94,7 +94,7 @@ class Subtotals:
             raise AmbiguousError(
                 msg(
                     "Row {row} holds the totals or means of the rows next to it. Leave out all "
-                    "such rows with --totals drop, or use them as observations with --totals keep.",
+                    "such rows with --totals=drop, or use them as observations with --totals=keep.",
                     row=found[0],
                 )
             ).settled_by("totals", "drop", "keep")
@@ -145,7 +145,7 @@ def left_out(rows: Sequence[int]) -> Finding:
         len(rows),
         rows=rows,
     )
-    return note("reading", sentence, remedies=[Remedy(options=(("totals", "keep"),))])
+    return note("reading", sentence, remedies=[Remedy(options=(("totals", "keep"),))], rows=rows)
 
 
 class _Marked:

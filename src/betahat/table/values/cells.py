@@ -15,7 +15,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from betahat.arrays import Ints, Mask
-from betahat.table.base import Labels, ReadOptions
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Labels
 from betahat.table.values.times import written_duration
 
 # Among text, this noncharacter goes before a cell whose source vouches for it: a workbook's own

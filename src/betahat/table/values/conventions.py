@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from betahat.lazy import cached_property
-from betahat.table.base import Reading, ReadOptions
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Reading
 from betahat.table.values import dates, numbers
 from betahat.table.values.cells import EXACT, Cells, as_labels, as_text, tidy
 from betahat.table.values.numbers import MarkEvidence

@@ -11,7 +11,8 @@ from betahat.arrays import Floats, Ints, Mask
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import AmbiguousError, BetahatError, DataError, Remedy
-from betahat.table.base import Column, Labels, ReadOptions, Values
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Column, Labels, Values
 from betahat.table.names import fold
 from betahat.table.values import dates, keys, numbers, times
 from betahat.table.values.cells import (
@@ -170,14 +171,14 @@ class Conversion:
         if not fitted:
             raise DataError(
                 msg(
-                    "Column {name} has “{value}” in row {row}, but the fitted rows had no percent "
+                    "Column {name} has “{value}” in {row:row}, but the fitted rows had no percent "
                     "sign, so its scale is not known. Write the number as those rows have it.",
                     **place,
                 )
             )
         raise DataError(
             msg(
-                "Column {name} has “{value}” in row {row}, but the fitted rows were in {unit}. "
+                "Column {name} has “{value}” in {row:row}, but the fitted rows were in {unit}. "
                 "Convert the new rows to that unit.",
                 unit="%" if fitted == FRACTION else fitted.upper() if fitted[2:] else fitted,
                 **place,
@@ -189,9 +190,9 @@ class Conversion:
         if listed.any():
             raise DataError(
                 msg(
-                    "Column {name} has “{value}” in row {row}, which looks like a list of ticked "
+                    "Column {name} has “{value}” in {row:row}, which looks like a list of ticked "
                     "answers. For a level for each list, write C({name}). If the comma is a "
-                    "decimal mark, give --decimal ,",
+                    "decimal mark, give --decimal=,",
                     **self._place(text, int(listed.argmax())),
                 ),
                 remedies=[Remedy(options=(("text", self.column.name),))],
@@ -202,7 +203,7 @@ class Conversion:
             at = int(odd.argmax())
             raise DataError(
                 msg(
-                    "Column {name} has “{value}” in row {row}, in another unit than the other "
+                    "Column {name} has “{value}” in {row:row}, in another unit than the other "
                     "cells. Write them all in one unit.",
                     **self._place(text, at),
                 )
@@ -282,9 +283,9 @@ class Conversion:
             return False
         raise AmbiguousError(
             msg(
-                "Column {name} has “{value}” in row {row}, among codes of the same shape: it may "
-                "be one of them, or a missing value. Say which with --not-missing NA or "
-                "--missing NA.",
+                "Column {name} has “{value}” in {row:row}, among codes of the same shape: it may "
+                "be one of them, or a missing value. Say which with --not-missing=NA or "
+                "--missing=NA.",
                 **self._place(raw, int((raw.codes == code).argmax())),
             )
         ).settled_by("na", "level", "missing")
@@ -315,49 +316,49 @@ class Conversion:
 
     def _about_stray(self, place: dict[str, object]) -> BetahatError:
         value = str(place["value"])
-        mend = msg('Correct the cell, or count it as missing with --missing "{value}".', **place)
+        mend = msg('Correct the cell, or count it as missing with --missing="{value}".', **place)
         remedies = [Remedy(options=(("missing", value),))]
         if ERROR.fullmatch(value):
-            cause = msg("Column {name} has the spreadsheet error {value} in row {row}.", **place)
+            cause = msg("Column {name} has the spreadsheet error {value} in {row:row}.", **place)
             return DataError(cause, mend, remedies=remedies)
         if DITTO.fullmatch(value):
             return DataError(
                 msg(
-                    "Column {name} has the ditto mark {value} in row {row}. Write the value out, "
+                    "Column {name} has the ditto mark {value} in {row:row}. Write the value out, "
                     "or keep the mark as a level with --not-missing.",
                     **place,
                 )
             )
         if self.column.kind == "boolean":
-            cause = msg("Column {name} has “{value}” in row {row}, not true or false.", **place)
+            cause = msg("Column {name} has “{value}” in {row:row}, not true or false.", **place)
             return DataError(cause, mend, remedies=remedies)
         as_factor = msg("If the column holds categories, write C({name}).", **place)
         if self.column.kind == "date":
-            cause = msg("Column {name} has “{value}” in row {row}, which is not a date.", **place)
+            cause = msg("Column {name} has “{value}” in {row:row}, which is not a date.", **place)
             return DataError(cause, mend, as_factor, remedies=remedies)
         if numbers.is_flagged(value):
             cause = msg(
-                "Column {name} has “{value}” in row {row}, a number with a flag after it. Use "
-                "such numbers with --flags ignore, or leave them out with --flags missing.",
+                "Column {name} has “{value}” in {row:row}, a number with a flag after it. Use such "
+                "numbers with --flags=ignore, or leave them out with --flags=missing.",
                 **place,
             )
             return AmbiguousError(cause, as_factor).settled_by("flags", "ignore", "missing")
         if numbers.is_number(value):
             cause = msg(
-                "Column {name} has “{value}” in row {row}, but the decimal mark of the data is "
+                "Column {name} has “{value}” in {row:row}, but the decimal mark of the data is "
                 "“{mark}”. Correct the cell, or name the mark with --decimal.",
                 mark=self.convention.mark,
                 **place,
             )
             return DataError(cause)
-        cause = msg("Column {name} has “{value}” in row {row}, which is not a number.", **place)
+        cause = msg("Column {name} has “{value}” in {row:row}, which is not a number.", **place)
         return DataError(cause, mend, as_factor, remedies=remedies)
 
     def _two_numbers(self, text: pl.Series, at: int) -> AmbiguousError:
         return AmbiguousError(
             msg(
-                "Column {name} has “{value}” in row {row}, and nothing settles how to read it: "
-                "it is {point:data} with --decimal . and {comma:data} with --decimal ,",
+                "Column {name} has “{value}” in {row:row}, and nothing settles how to read it: it "
+                "is {point:data} with --decimal=. and {comma:data} with --decimal=,",
                 point=numbers.read_number(text[at], "."),
                 comma=numbers.read_number(text[at], ","),
                 **self._place(text, at),
@@ -368,9 +369,9 @@ class Conversion:
         first, second = (_day(days[at]) for days in readings)
         return AmbiguousError(
             msg(
-                "Column {name} has the date “{value}” in row {row}, which may be {first} or "
-                "{second}. Give the order of day, month and year with --date-order dmy, mdy "
-                "or ymd.",
+                "Column {name} has the date “{value}” in {row:row}, which may be {first} or "
+                "{second}. Give the order of day, month and year with --date-order=dmy, mdy or "
+                "ymd.",
                 first=first,
                 second=second,
                 **self._place(text, at),
@@ -381,9 +382,9 @@ class Conversion:
         first, second = (_day(days[at]) for days in readings)
         return AmbiguousError(
             msg(
-                "Column {name} has the date “{value}” in row {row}, which may be {first} or "
+                "Column {name} has the date “{value}” in {row:row}, which may be {first} or "
                 "{second}. Give the last year that two digits can stand for, as in "
-                "--latest-year 2030.",
+                "--latest-year=2030.",
                 first=first,
                 second=second,
                 **self._place(text, at),

@@ -11,15 +11,8 @@ import polars as pl
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import DataError
-from betahat.table.base import (
-    Column,
-    Kind,
-    Reading,
-    ReadOptions,
-    Source,
-    Table,
-    Values,
-)
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Column, Kind, Reading, Source, Table, Values
 from betahat.table.names import distinct, resolve
 from betahat.table.values import conventions, dates, numbers, times
 from betahat.table.values.cells import (

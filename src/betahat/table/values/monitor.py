@@ -10,11 +10,13 @@ import polars as pl
 from betahat.arrays import Floats
 from betahat.language import msg, msg_n
 from betahat.problems import Finding, Remedy, note, warning
-from betahat.table.base import Column, Labels, ReadOptions, Values
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Column, Labels, Values
 from betahat.table.names import fold
 from betahat.table.values.cells import MISSING
 from betahat.table.values.conversion import code_values
 from betahat.table.values.keys import FIRST_INEXACT
+from betahat.table.values.missing_codes import missing_advice
 from betahat.table.values.numbers import read_number
 from betahat.table.values.spelling import variants
 
@@ -145,9 +147,7 @@ class ColumnMonitor:
                 low=self._low,
                 high=self._high,
             ),
-            msg(
-                'If that stands for a missing value, say so with --missing "{code}".', code=written
-            ),
+            missing_advice(written),
             remedies=[Remedy(options=(("missing", written),))],
         )
 
@@ -155,7 +155,7 @@ class ColumnMonitor:
         return note(
             "reading",
             msg("In {name}, “{level}” counts as a level.", name=self.name, level=level),
-            msg('If that stands for a missing value, say so with --missing "{code}".', code=level),
+            missing_advice(level),
             remedies=[Remedy(options=(("missing", level),))],
         )
 

@@ -36,7 +36,7 @@ def errors(working: Working) -> Entries:
     yield "df_model", single(step, k, slips=_miscounts(k, (k + 1, k - 1)), size=0)
     yield (
         "df_resid",
-        single(step, df, lambda v: v("n") - fit.solution.rank, slips=miscounted, size=0),
+        single(step, df, lambda v: v("n") - fit.rank, slips=miscounted, size=0),
     )
     yield (
         "adj_r_squared",

@@ -9,12 +9,12 @@ from fractions import Fraction
 import numpy as np
 
 from betahat.design.design import Design
-from betahat.design.schema import Schema, Tally
 from betahat.engine.sums import Sums
 from betahat.formula.terms import Formula
 from betahat.language import Message, msg
 from betahat.lazy import cached_property
 from betahat.model.fit import Fit
+from betahat.prepare.schema import Schema, Tally
 from betahat.problems import DataError
 from betahat.table.base import Column
 

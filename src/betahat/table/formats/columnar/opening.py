@@ -11,8 +11,9 @@ import pyarrow as pa
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import ReadError
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import Column, ReadOptions, Source
+from betahat.table.base import Column, Source
 from betahat.table.formats.categories import declared_factors, meant_as_factors
 from betahat.table.formats.columnar.row_groups import FAILURES, Arrow, ColumnarFile, Parquet
 from betahat.table.formats.text_file import read_whole

@@ -8,8 +8,9 @@ from itertools import pairwise
 
 from betahat.language import Message, msg
 from betahat.problems import Finding, ReadError, note
+from betahat.spec.options import ReadOptions
 from betahat.table import limits, remarks
-from betahat.table.base import ReadOptions, Source
+from betahat.table.base import Source
 from betahat.table.formats.delimited import records
 from betahat.table.formats.delimited.streamed import StreamedTable
 from betahat.table.formats.sheet import SheetTable

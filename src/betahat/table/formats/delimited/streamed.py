@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from betahat.table.base import Batch, Column, ReadOptions, Source
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Batch, Column, Source
 from betahat.table.formats.delimited import records
 from betahat.table.formats.delimited.chunks import CHUNK_BYTES, ByteRange
 from betahat.table.formats.scanning import count

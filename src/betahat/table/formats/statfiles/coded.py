@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 
 from betahat.problems import Finding
-from betahat.table.base import Column, Reading, ReadOptions, Source
+from betahat.spec.options import ReadOptions
+from betahat.table.base import Column, Reading, Source
 from betahat.table.formats.statfiles.value_labels import codes_labelled, with_label_findings
 from betahat.table.in_memory import FrameTable
 from betahat.table.names import fold

@@ -11,8 +11,9 @@ import pyreadstat
 
 from betahat.language import msg
 from betahat.problems import ReadError
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import ReadOptions, Source
+from betahat.table.base import Source
 from betahat.table.formats.statfiles.coded import CodedTable
 from betahat.table.formats.statfiles.weight import read_weight
 from betahat.table.reader import Reader
@@ -84,7 +85,7 @@ def _refusal(name: str, error: Exception) -> ReadError:
     return ReadError(
         msg(
             "The labels or text in {path} are in another encoding than expected. Name it with "
-            "--encoding; an old file from Windows mostly needs --encoding windows-1252.",
+            "--encoding; an old file from Windows mostly needs --encoding=windows-1252.",
             path=name,
         )
     )

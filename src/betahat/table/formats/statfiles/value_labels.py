@@ -14,6 +14,7 @@ from betahat.table.base import Column, Labels
 from betahat.table.names import fold
 from betahat.table.reader import Reader
 from betahat.table.values.conversion import code_values
+from betahat.table.values.missing_codes import missing_advice, suggested_missing
 from betahat.table.values.numbers import is_number
 
 LabelledCode = TypeVar("LabelledCode")
@@ -88,8 +89,8 @@ def with_label_findings(
 
 
 def _subjects(finding: Finding) -> set[tuple[object, object]]:
-    values = finding.sentences[0].values
-    return {(values.get("name"), values.get(key)) for key in ("code", "level")}
+    """Return each column with the value that the finding suggests to count as missing in it."""
+    return {(name, code) for name in finding.columns for code in suggested_missing(finding)}
 
 
 def _counted(table: Reader, column: Column, suspects: set[str]) -> Iterator[tuple[str, int]]:
@@ -114,6 +115,7 @@ def _scale(name: str) -> Finding:
             "a number unless you write C({name}).",
             name=name,
         ),
+        columns=[name],
     )
 
 
@@ -127,6 +129,7 @@ def _no_answer(name: str, label: str, count: int) -> Finding:
             name=name,
             label=label,
         ),
-        msg('If that stands for a missing value, say so with --missing "{code}".', code=label),
+        missing_advice(label),
         remedies=[Remedy(options=(("missing", label),))],
+        columns=[name],
     )

@@ -8,8 +8,9 @@ import numpy as np
 
 from betahat.language import msg, msg_n
 from betahat.problems import BetahatError, Finding, ReadError, note, warning
+from betahat.spec.options import ReadOptions
 from betahat.table import remarks
-from betahat.table.base import Column, ReadOptions, Source
+from betahat.table.base import Column, Source
 from betahat.table.formats.sheet import SheetTable
 from betahat.table.formats.text_file import read_whole
 from betahat.table.formats.workbooks.sheets import Book, SheetRecords, unmerged, within
@@ -134,7 +135,11 @@ class _WorkbookTable(SheetTable):
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
         notes = (
-            note("reading", msg("The column {name} is hidden in the sheet.", name=column.name))
+            note(
+                "reading",
+                msg("The column {name} is hidden in the sheet.", name=column.name),
+                columns=[column.name],
+            )
             for column in columns
             if column.name in self._hidden
         )
@@ -151,4 +156,5 @@ def _about_hidden_rows(rows: list[int]) -> Finding:
             rows=rows,
         ),
         msg("To leave out hidden rows, use --exclude, or copy the visible ones to a new sheet."),
+        rows=rows,
     )

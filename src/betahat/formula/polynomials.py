@@ -7,7 +7,6 @@ import numpy as np
 
 from betahat.arrays import Floats
 from betahat.engine import wide
-from betahat.engine.paired import Paired
 
 
 @dataclass(frozen=True)
@@ -56,14 +55,19 @@ class Recurrence:
         """Evaluate R's poly(): degrees from 1 up, each with unit norm on the fitted rows."""
         return [v / norm for v, norm in zip(self._unscaled(x), self.norms, strict=False)][1:]
 
+    def slopes(self, x: Floats) -> list[Floats]:
+        """Differentiate each of the `polynomials`."""
+        norms, centres = self.norms, self.centres
+        values = [np.full_like(x, 1 / norms[0]), *self.polynomials(x)]
+        slopes = [np.zeros_like(x), np.zeros_like(x)]  # of degrees −1 and 0
+        for k in range(len(norms) - 1):
+            slopes.append(
+                (values[k] + (x - centres[k]) * slopes[-1] - norms[k] * slopes[-2]) / norms[k + 1]
+            )
+        return slopes[2:]
+
     @property
     def deviation(self) -> float:
         """The standard deviation of x."""
         count = self.norms[0] ** 2
         return self.norms[1] * math.sqrt(count / (count - 1))
-
-    def centred(self, x: Paired) -> Paired:
-        return x - Paired(np.array(self.centres[0]))
-
-    def scaled(self, x: Paired) -> Paired:
-        return self.centred(x) / Paired(np.array(self.deviation))

@@ -1,21 +1,18 @@
-"""Which columns a model reads, as which kinds, and which rows it can use."""
+"""The part of a model frame that needs no table, and so can be saved or sent to a worker."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from betahat.arrays import Floats, Mask
-from betahat.design.evaluate import numbers
 from betahat.formula.nodes import Node
-from betahat.formula.terms import Formula
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import DataError
-from betahat.table.base import Batch, Column, Labels, Table
+from betahat.table.base import Batch, Column, Labels, numbers
 
 _FEW_COLUMNS = 8  # up to this many are quicker to search one by one than as a matrix
 MOST_FREQUENCY = 2.0**53  # beyond this, float64 cannot count
@@ -61,40 +58,6 @@ class Schema:
     # The file is weighted by `frequency`, so SPSS's rules hold: fractions count, negatives drop.
     own_frequency: bool = False
     exclude: tuple[int, ...] = ()  # row numbers
-
-    @staticmethod
-    def of(
-        table: Table,
-        formula: Formula,
-        *,
-        weights: str | None = None,
-        frequency: str | None = None,
-        cluster: str | None = None,
-        order: str | None = None,
-        also: Sequence[Column] = (),
-        exclude: tuple[int, ...] = (),
-    ) -> "Schema":
-        """Choose the columns to read. A row is used only if it has the `also` columns too."""
-        own = table.source.frequency
-        frequency = frequency or (own if own != weights else None)
-        computed = [v for v in formula.variables if v.kind != "name" and not v.is_factor_call]
-        numeric = [name for node in (formula.response, *computed) for name in node.columns]
-        numeric += filter(None, (weights, frequency))
-        plain = {v.value for v in formula.variables if v.kind == "name"}
-        factors = {node.label for node in formula.variables if node.is_factor_call}
-        names = [*formula.response.columns, *formula.predictors, *numeric]
-        given = {column.name: column for column in also}
-        columns = {}
-        for name in dict.fromkeys([*names, *given, *filter(None, (cluster, order))]):
-            roles = _Roles(
-                name in numeric, name in plain, name in factors, name == cluster, name == order
-            )
-            column = roles.column(table, name) if any(roles) else given[name]
-            if name in given and given[name].spellings and column.kind == "text":
-                column = replace(column, spellings=given[name].spellings)
-            columns[name] = column
-        is_own = frequency is not None and frequency == own
-        return Schema(tuple(columns.values()), weights, frequency, is_own, exclude)
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
@@ -170,15 +133,15 @@ class Schema:
         if (values < 0).any():
             raise DataError(
                 msg(
-                    "The weight {column} is {value:data} in row {row}. Weights cannot be "
-                    "negative: correct it, or use 0 to leave the row out.",
+                    "The weight {column} is {value:data} in {row:row}. Weights cannot be negative: "
+                    "correct it, or use 0 to leave the row out.",
                     **_first(batch, name, values < 0),
                 )
             )
         if name == self.frequency and (values > np.floor(values)).any():
             raise DataError(
                 msg(
-                    "The frequency {column} is {value:data} in row {row}. Frequencies count "
+                    "The frequency {column} is {value:data} in {row:row}. Frequencies count "
                     "identical rows, so they are whole numbers; for precision weights use "
                     "--weights.",
                     **_first(batch, name, values > np.floor(values)),
@@ -187,61 +150,12 @@ class Schema:
         if name == self.frequency and (values > MOST_FREQUENCY).any():
             raise DataError(
                 msg(
-                    "The frequency {column} is {value:data} in row {row}, too large to be a count "
+                    "The frequency {column} is {value:data} in {row:row}, too large to be a count "
                     "of rows. For precision weights use --weights.",
                     **_first(batch, name, values > MOST_FREQUENCY),
                 )
             )
         return values > 0
-
-
-class _Roles(NamedTuple):
-    """What a model does with one column, which it can read in only one way."""
-
-    number: bool  # as the response, as a weight, or in a function
-    plain: bool  # as a predictor of whatever kind it is
-    factor: bool
-    cluster: bool
-    order: bool
-
-    def column(self, table: Table, name: str) -> Column:
-        is_key, is_value = self.factor or self.cluster, self.number or self.plain
-        if is_key and not is_value and not self.order:
-            return table.column_as_factor(name)
-        column = table.column(name)
-        if column.categorical and not (self.number or self.order):
-            return table.column_as_factor(name)
-        column = column.as_numbers() if self.number or self.order else column
-        if column.kind == "text" and self.number:
-            raise DataError(
-                msg(
-                    "{column} holds text, but is used where numbers are needed: as the "
-                    "response, as a weight, or in a power or function. Choose a numeric "
-                    "column, or code this one as numbers.",
-                    column=name,
-                )
-            )
-        if column.kind == "text" and self.order:
-            raise DataError(
-                msg(
-                    "{column} holds text, which gives no order in time. Use a number or a date.",
-                    column=name,
-                )
-            )
-        is_both = is_key and is_value and column.kind == "number"
-        if is_both and table.column_as_factor(name).numerals == "exact":
-            raise key_and_number(name)
-        return column
-
-
-def key_and_number(name: str) -> DataError:
-    return DataError(
-        msg(
-            "{column} has keys that cannot all be told apart as numbers, so it cannot serve as "
-            "both. Use it in only one way, or make a copy of the column.",
-            column=name,
-        )
-    )
 
 
 def _gaps(batch: Batch, name: str) -> Mask | None:
@@ -253,8 +167,8 @@ def _gaps(batch: Batch, name: str) -> Mask | None:
     if np.isinf(values).any():
         raise DataError(
             msg(
-                "{column} is infinite in row {row}. Correct the value, or leave the cell empty "
-                "to drop the row.",
+                "{column} is infinite in {row:row}. Correct the value, or leave the cell empty to "
+                "drop the row.",
                 **_first(batch, name, np.isinf(values)),
             )
         )

@@ -1,0 +1,140 @@
+"""From a Spec to the command's outputs."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+from betahat.cli.options import PRODUCTS
+from betahat.cli.output import Output, Saving, emit, tell
+from betahat.files import ROW_EXTENSIONS, check_json_target
+from betahat.language import msg, option_name
+from betahat.problems import UsageError
+from betahat.spec.copying import command_line
+from betahat.spec.spec import Spec
+
+if TYPE_CHECKING:
+    from betahat.api.predicting import Predicted
+
+PRODUCTS_OF = {
+    "fit": tuple(PRODUCTS),
+    "select": tuple(PRODUCTS),
+    "solve": ("save",),
+    "spss": ("rows",),
+}
+_CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def analyse(spec: Spec, output: Output) -> None:
+    """Run the Spec. What could not be written afterwards is refused before any work."""
+    from betahat.running import run_spec
+
+    _refuse_swapped(spec)
+    _refuse_idle(spec, output)
+    recording = _check_files(spec, output)
+    output = replace(output, command=command_line(spec, output.presentation))
+    if spec.command == "spss":
+        output = replace(output, presentation={"style": "spss", **output.presentation})
+    result = run_spec(spec.changed(record=None))
+    output.check(result.inputs)
+    if spec.command == "predict":
+        _show_predictions(result, output, recording, from_file=spec["data"] is not None)
+        return
+    model = result.model if spec.command == "select" and not spec["by"] else result
+    output.show(result, *_products(model, output), recording)
+    if rows := output.products.get("rows"):
+        for sentence in model.lost_in_rows(rows):
+            tell(output.voice.say(sentence))
+
+
+def _refuse_swapped(spec: Spec) -> None:
+    data, formula = str(spec["data"]), spec["formula"] or "~"
+    if "~" in data and "~" not in formula and not Path(data).expanduser().exists():
+        raise UsageError(msg("The data come first, and then the formula in quotes."))
+
+
+def _refuse_idle(spec: Spec, output: Output) -> None:
+    """Refuse an output option that would have no effect on this analysis."""
+    products = output.products
+    unknown = [name for name in products if name not in PRODUCTS_OF.get(spec.command, ())]
+    for name in unknown + ["format"] * (output.format == "csv" and spec.command != "predict"):
+        raise UsageError(
+            msg(
+                "{command} cannot give what {option} asks for. Leave it out.",
+                command=spec.command,
+                option=option_name(name),
+            )
+        )
+    conflicts = [("by", name) for name in ("save", "plots", "plot")] + [("brief", "plot")]
+    clashes = [(one, other) for one, other in conflicts if spec[one] and other in products]
+    if "plot" in products and output.format not in (None, "text"):
+        clashes.append(("format", "plot"))
+    for one, other in clashes:
+        raise UsageError(
+            msg(
+                "{first} and {second} cannot be combined. Leave out one of them.",
+                first=option_name(one),
+                second=option_name(other),
+            )
+        )
+    if "plot_format" in products and "plots" not in products:
+        raise UsageError(msg("--plot-format is for --plots. Add that, or leave it out."))
+
+
+def _check_files(spec: Spec, output: Output) -> Saving:
+    """Check the outputs' names, and return the saving of the analysis file."""
+    output.check(spec.paths)
+    output.check_formats(ROW_EXTENSIONS if spec.command == "predict" else ())
+    if save := output.products.get("save"):
+        check_json_target(save)
+    if rows := output.products.get("rows"):
+        from betahat.table.writing.rows import check_extension
+
+        check_extension(rows)
+    if spec["record"] is None:
+        return None, str
+    from betahat.spec.analysis_file import check_analysis_target, write_analysis
+
+    check_analysis_target(spec, spec["record"])
+    return str(spec["record"]), partial(write_analysis, spec)
+
+
+def _products(model: Any, output: Output) -> list[Saving]:
+    asked, lang = output.products, output.voice.lang
+    return [
+        (asked.get("save"), lambda name: model.save(name)),
+        (asked.get("rows"), lambda name: model.write_rows(name)),
+        (
+            asked.get("plots"),
+            lambda name: model.write_plots(name, asked.get("plot_format", "svg"), lang=lang),
+        ),
+    ]
+
+
+def _show_predictions(
+    predicted: "Predicted", output: Output, recording: Saving, *, from_file: bool
+) -> None:
+    if output.format in (None, "text", "markdown", "latex"):
+        if output.format or not (output.files and from_file):
+            output.show(predicted, recording)
+            return
+        output.save(*output.reports(predicted), recording)
+    else:
+        stream = predicted.stream_json if output.format == "json" else predicted.stream_csv
+        _print_whole(stream, lambda: output.save(*output.reports(predicted), recording))
+    for finding in predicted.findings if output.format != "json" else ():
+        tell(finding.say(output.voice))
+
+
+def _print_whole(write: Callable[[TextIO], None], save: Callable[[], None]) -> None:
+    """Print through a temporary file, so that a late refusal leaves no partial output."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as spool:
+        write(spool)
+        save()
+        spool.seek(0)
+        while lines := spool.readlines(1 << 20):
+            # A terminal obeys control characters, also at the far end of a pipe.
+            emit(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", "".join(lines)))

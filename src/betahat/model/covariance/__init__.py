@@ -1,0 +1,1 @@
+"""The kinds of standard error, one class each. `kinds` lists them."""

@@ -1,0 +1,86 @@
+"""Classical errors, and what every other kind must also be able to answer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from betahat.arrays import Floats
+from betahat.design.design import Design
+from betahat.engine import wide
+from betahat.engine.solution import Solution
+from betahat.language import Message, msg
+from betahat.passes.sample import Sample
+from betahat.prepare.schema import Tally
+from betahat.problems import Finding
+from betahat.spec.options import ErrorOptions
+
+
+class LeastSquares(Protocol):
+    """What a covariance needs to know of the fit that it belongs to."""
+
+    @property
+    def design(self) -> Design: ...
+    @property
+    def tally(self) -> Tally: ...
+    @property
+    def solution(self) -> Solution: ...
+    @property
+    def n(self) -> float: ...
+    @property
+    def df_resid(self) -> float: ...
+    @property
+    def sigma(self) -> float: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """The covariance of the effects Q'y over σ², which for classical errors is the identity.
+
+    Working in Q's coordinates keeps collinearity out of it. The other kinds fill in more fields.
+    """
+
+    df: float  # of a test of several contrasts
+    middle: Floats | None = None  # None is the identity
+    # The projection onto rows of leverage 1: their residuals say nothing about their variance.
+    unit_leverage: Floats | None = None
+    unit_leverage_rows: tuple[int, ...] = ()  # the first few
+    column: str | None = None  # of the clusters, or of the time order
+    clusters: int | None = None
+    lags: int | None = None
+
+    kind: ClassVar[str] = "classical"  # as `se` names it
+    # Whether it allows for unequal variance. Its tests are then Wald's, not ratios of squares.
+    robust: ClassVar[bool] = False
+
+    @classmethod
+    def estimate(cls, fit: LeastSquares, sample: Sample, options: ErrorOptions) -> "Covariance":
+        return cls(fit.df_resid)
+
+    def spreads(self, q: Floats) -> Floats:
+        """Return the standard error over σ for each column of q, or NaN where it is unavailable."""
+        return wide.norm(q, axis=0)
+
+    def degrees_of_freedom(self, q: Floats) -> Floats | float:
+        """Return the degrees of freedom of t for each column of q, or one number for them all."""
+        return self.df
+
+    def squared_distance(self, directions: Floats, gaps: Floats) -> float:
+        """Return Wald's statistic for `gaps` over σ on orthonormal directions; NaN if singular."""
+        return float(gaps @ gaps)
+
+    def allows_correlation_along(self, column: str | None) -> bool:
+        """Whether rows that are close in the order of this column may be correlated."""
+        return False
+
+    @property
+    def description(self) -> Message:
+        return msg("Standard errors are classical.")
+
+    @property
+    def notes(self) -> list[Message]:
+        """What a table must say of its errors. Classical ones go without saying."""
+        return [self.description] if self.robust else []
+
+    def findings(self, unavailable: list[str], *, untestable: bool) -> Iterator[Finding]:
+        """Yield the cautions, given the terms without an error, and whether F is undefined."""
+        yield from ()

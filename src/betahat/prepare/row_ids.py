@@ -1,0 +1,130 @@
+"""Rows by their ids: what to call a row, and which row a name stands for."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, timedelta
+
+import numpy as np
+
+from betahat.arrays import Mask
+from betahat.language import Number, Text, msg
+from betahat.problems import DataError, Finding, UsageError, note
+from betahat.spec.kinds import RowList
+from betahat.spec.options import RowOptions
+from betahat.table.base import Column, Labels, Table, Values
+
+
+def row_ids(table: Table, name: str | None, rows: Iterable[int]) -> dict[int, Text]:
+    """Return the ids that these rows have, reading only that column and only as far as needed."""
+    wanted = np.array(sorted(set(rows)), np.intp)
+    found: dict[int, Text] = {}
+    if name is None or not len(wanted):
+        return found
+    column, waiting = table.column_as_factor(name), len(wanted)
+    for batch in table.batches([column]):
+        numbers = batch.row_numbers
+        for place in np.flatnonzero(np.isin(numbers, wanted)).tolist():
+            waiting -= 1
+            if (text := _cell(column, batch.columns[name], place)) is not None:
+                found[int(numbers[place])] = text
+        if not waiting:
+            break
+    return found
+
+
+def row_name(row: int, name: Text | None) -> Text:
+    if name is None:
+        return msg("row {row}", row=row)
+    return msg("{name} (row {row})", name=name, row=row)
+
+
+def excluded_rows(table: Table, roles: RowOptions) -> tuple[tuple[int, ...], tuple[Finding, ...]]:
+    """Return the numbers of the rows to exclude, and what to say of how they were found.
+
+    A number is a row's number if there is such a row, and otherwise an id. `COLUMN=17` is an id.
+    """
+    numbers = [item for item in roles.exclude if isinstance(item, int)]
+    if len(numbers) == len(roles.exclude) and not (numbers and roles.id):
+        return tuple(numbers), ()
+    name = roles.id or table.row_names
+    if name is None:
+        raise UsageError(
+            msg("--exclude takes row numbers. To give names, say with --id which column has them.")
+        )
+    pieces = [part for item in roles.exclude for part in (item, *RowList.split(str(item)))]
+    by_id, present = _search(table, name, pieces)
+    rows: dict[int, Text | None] = {}
+    notes = []
+    for whole in roles.exclude:
+        for item in [whole] if whole in by_id else RowList.split(str(whole)):
+            if isinstance(item, int) and (item in present or item not in by_id):
+                rows[item] = None
+                if by_id.get(item, [item]) != [item]:
+                    notes.append(_taken_as_number(item, name, by_id[item]))
+            elif item in by_id:
+                rows |= dict.fromkeys(by_id[item], str(item).removeprefix(f"{name}="))
+            else:
+                raise DataError(
+                    msg(
+                        "No row has “{value}” in {column}, so it cannot be excluded. Spell it as "
+                        "the data do.",
+                        value=item,
+                        column=name,
+                    )
+                )
+    if named := {row: row_name(row, text) for row, text in rows.items() if text is not None}:
+        sentence = msg("Left out by name: {names}.", names=list(named.values()))
+        notes.append(note("rows_dropped", sentence, columns=[name], rows=named))
+    return tuple(rows), tuple(notes)
+
+
+def _taken_as_number(number: int, column: str, rows: list[int]) -> Finding:
+    sentence = msg(
+        "{number} was taken as the number of a row. To leave out the row whose {column} is "
+        '{number}, give --exclude="{column}={number}".',
+        number=number,
+        column=column,
+    )
+    return note("rows_dropped", sentence, columns=[column], rows=[number, *rows])
+
+
+def _search(
+    table: Table, name: str, items: list[int | str]
+) -> tuple[dict[int | str, list[int]], set[int]]:
+    """Return the rows that have each item as their id, and the numbers that are rows."""
+    column, numbers = table.column_as_factor(name), [i for i in items if isinstance(i, int)]
+    by_id: dict[int | str, list[int]] = defaultdict(list)
+    present: set[int] = set()
+    for batch in table.whole_pass([column]):
+        rows = batch.row_numbers
+        present.update(rows[np.isin(rows, numbers)].tolist())
+        for item in dict.fromkeys(items):
+            same = _equal(column, batch.columns[name], str(item).removeprefix(f"{name}="))
+            if same.any():
+                by_id[item] += rows[same].tolist()
+    return dict(by_id), present
+
+
+def _equal(column: Column, values: Values, text: str) -> Mask:
+    if isinstance(values, Labels):
+        return np.array([*(level == text for level in values.levels), False])[values.codes]
+    value = {label: code for code, label in column.value_labels}.get(text, np.nan)
+    with suppress(ValueError):
+        is_date = column.kind == "date"
+        value = (date.fromisoformat(text) - date(1970, 1, 1)).days if is_date else float(text)
+    return np.asarray(values == value)
+
+
+def _cell(column: Column, values: Values, place: int) -> Text | None:
+    if isinstance(values, Labels):
+        code = int(values.codes[place])
+        return None if code < 0 else values.levels[code]
+    value = float(values[place])
+    if not np.isfinite(value):
+        return None
+    if column.kind == "date":
+        return (date(1970, 1, 1) + timedelta(value)).isoformat()
+    # Twelve digits are all that a number shows, and an id needs every one.
+    written = f"{value:.0f}" if value.is_integer() and abs(value) >= 1e12 else Number(value, "data")
+    return dict(column.value_labels).get(value, written)

@@ -1,0 +1,91 @@
+"""The types of Python's keywords. `make keywords` writes this file from options.py."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import TypedDict
+
+
+class ReadKeywords(TypedDict, total=False):
+    sheet: str | None
+    header_row: int | None
+    last_row: int | None
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    date_order: str | None
+    latest_year: int | None
+    flags: str | None
+    totals: str | None
+    na: str | None
+    transpose: bool | None
+    missing: str | float | Iterable[str | float] | None
+    not_missing: str | float | Iterable[str | float] | None
+    text: str | float | Iterable[str | float] | None
+    query: str | None
+
+
+class QuestionKeywords(TypedDict, total=False):
+    brief: bool | None
+    anova: int | None
+    test: str | float | Iterable[str | float] | None
+    slopes: str | None
+    means: str | None
+    at: Mapping[str, object] | None
+    steps: bool | None
+    fractions: bool | None
+    check: str | PathLike[str] | None
+
+
+class ArrayKeywords(QuestionKeywords, total=False):
+    se: str | None
+    lags: int | None
+    level: float | None
+    exclude: int | str | Iterable[int | str] | None
+
+
+class SolveKeywords(TypedDict, total=False):
+    level: float | None
+    test: str | float | Iterable[str | float] | None
+    at: Mapping[str, object] | None
+    steps: bool | None
+    fractions: bool | None
+    check: str | PathLike[str] | None
+    record: str | PathLike[str] | None
+
+
+class SyntaxKeywords(ReadKeywords, total=False):
+    brief: bool | None
+    record: str | PathLike[str] | None
+
+
+class CompareKeywords(SyntaxKeywords, total=False):
+    se: str | None
+    lags: int | None
+    level: float | None
+    cluster: str | None
+    weights: str | None
+    frequency: str | None
+    order: str | None
+    id: str | None
+    exclude: int | str | Iterable[int | str] | None
+    anova: int | None
+    test: str | float | Iterable[str | float] | None
+    slopes: str | None
+    means: str | None
+    at: Mapping[str, object] | None
+    steps: bool | None
+    fractions: bool | None
+    dask: object
+
+
+class FitKeywords(CompareKeywords, total=False):
+    check: str | PathLike[str] | None
+
+
+class SelectKeywords(FitKeywords, total=False):
+    method: str | None
+    criterion: str | None
+    enter: float | None
+    remove: float | None
+    force: str | float | Iterable[str | float] | None
+    folds: int | None

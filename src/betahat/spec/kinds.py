@@ -1,0 +1,217 @@
+"""The kinds of value that an option takes. Each checks a value from any way in."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from betahat.language import Message, Text, msg
+from betahat.problems import UsageError
+
+
+class Kind:
+    """Any object at all. The other kinds are stricter."""
+
+    annotation = "object"  # the type of Python's keyword
+    metavar = ""  # what stands for the value in the command's help
+    repeated = False
+
+    def parsed(self, typed: Any) -> object:
+        """Convert what was typed in a terminal or a page. `checked` refuses what cannot be."""
+        return typed
+
+    def checked(self, value: Any, option: Message) -> Any:
+        """Return the value in the form that the program uses, or refuse it."""
+        return value
+
+    def words(self, value: Any) -> list[str]:
+        """Return the value as the command takes it, with one word for each use of the option."""
+        return list(map(str, value if self.repeated else [value]))
+
+
+class Place(Kind):
+    """Where an input is: a file's name, or else an object that stands for one."""
+
+    metavar = "FILE"
+
+
+class FileName(Place):
+    annotation = "str | PathLike[str]"
+
+    def checked(self, value: Any, option: Message) -> Path:
+        if not isinstance(value, str | os.PathLike):
+            raise UsageError(msg("{option} takes the name of a file.", option=option))
+        return Path(value)
+
+
+class Flag(Kind):
+    annotation = "bool"
+
+    def parsed(self, typed: Any) -> bool:
+        return bool(typed)
+
+    def checked(self, value: Any, option: Message) -> bool:
+        if not isinstance(value, Real):
+            raise UsageError(msg("{option} is either true or false.", option=option))
+        return bool(value)
+
+
+class Phrase(Kind):
+    """Text. A whole number passes too, as a sheet may be called 2024."""
+
+    annotation = "str"
+
+    def checked(self, value: Any, option: Message) -> str:
+        if type(value) is not int and not isinstance(value, str):
+            raise UsageError(msg("{option} takes one piece of text.", option=option))
+        return str(value)
+
+
+@dataclass
+class ColumnName(Phrase):
+    numeric: bool = False
+    metavar = "COL"
+
+    def checked(self, value: Any, option: Message) -> str:
+        if not isinstance(value, str):
+            raise UsageError(msg("{option} takes the name of a column.", option=option))
+        return value
+
+
+class Choice(Kind):
+    """One of a few values, each of which may have a label for the page."""
+
+    def __init__(self, choices: Mapping[Any, Text] | Sequence[Any]) -> None:
+        self.labels = choices if isinstance(choices, Mapping) else {c: str(c) for c in choices}
+        self.annotation = type(next(iter(choices))).__name__
+        self.metavar = "|".join(map(str, choices))
+
+    def checked(self, value: Any, option: Message) -> Any:
+        for choice in self.labels:
+            if str(value).lower().removesuffix(".0") == str(choice):
+                return choice
+        raise UsageError(
+            msg(
+                "{option} cannot be “{value}”. The choices are {choices}.",
+                option=option,
+                value=str(value),
+                choices=[f"“{choice}”" for choice in self.labels],
+            )
+        )
+
+
+@dataclass
+class Whole(Kind):
+    low: int
+    high: int = 10**15
+    annotation, metavar = "int", "N"
+
+    def parsed(self, typed: Any) -> object:
+        return int(typed) if re.fullmatch(r"\s*[0-9]{1,18}\s*", typed) else typed
+
+    def checked(self, value: Any, option: Message) -> int:
+        if isinstance(value, int | float) and self.low <= value <= self.high and not value % 1:
+            return int(value)
+        limits = {"option": option, "low": self.low, "high": self.high}
+        raise UsageError(
+            msg("{option} must be a whole number, {low} or more.", **limits)
+            if self.high == Whole.high
+            else msg("{option} must be a whole number from {low} to {high}.", **limits)
+        )
+
+
+@dataclass
+class Probability(Kind):
+    example: str
+    may_be_one: bool = False
+    annotation, metavar = "float", "P"
+
+    def parsed(self, typed: Any) -> object:
+        with suppress(ValueError):
+            return float(typed)
+        return typed
+
+    def checked(self, value: Any, option: Message) -> float:
+        if isinstance(value, Real) and (0 < float(value) < 1 or (self.may_be_one and value == 1)):
+            return float(value)
+        raise UsageError(
+            msg(
+                "{option} must lie between 0 and 1, such as {example}.",
+                option=option,
+                example=self.example,
+            )
+        )
+
+
+class Several(Kind):
+    """A list of texts, for which a single one may stand. Numbers count as their digits."""
+
+    annotation, repeated = "str | float | Iterable[str | float]", True
+
+    def checked(self, value: Any, option: Message) -> tuple[Any, ...]:
+        items = listed(value)
+        if isinstance(value, Mapping) or any(listed(item) != [item] for item in items):
+            raise UsageError(msg("{option} takes a value, or a list of values.", option=option))
+        return tuple(map(str, items))
+
+
+class RowList(Several):
+    """Rows by number or by name. One text may list several, with commas between them."""
+
+    annotation = "int | str | Iterable[int | str]"
+
+    def checked(self, value: Any, option: Message) -> tuple[int | str, ...]:
+        rows: list[int | str] = []
+        for text in super().checked(value, option):
+            parts = self.split(text)
+            # A name may hold a comma, so only the data can tell whether other text is a list.
+            rows += parts if all(isinstance(part, int) for part in parts) else [text.strip()]
+        return tuple(rows)
+
+    @staticmethod
+    def split(text: str) -> list[int | str]:
+        parts = map(str.strip, text.split(","))
+        return [int(p) if re.fullmatch("0|[1-9][0-9]{0,17}", p) else p for p in parts if p]
+
+
+class NamedValues(Kind):
+    """Values for some names: NAME=VALUE on the command line, and a mapping elsewhere."""
+
+    annotation, metavar, repeated = "Mapping[str, object]", "NAME=VALUE", True
+
+    def parsed(self, typed: Any) -> object:
+        values: dict[str, list[str]] = {}
+        for pair in typed:
+            # A name in backticks may hold an equals sign.
+            found = re.fullmatch(r"(?s)\s*(?:`([^`]+)`|([^=]*[^=\s]))\s*=\s*(.*\S)\s*", pair)
+            if found is None:
+                raise UsageError(msg("Write NAME=VALUE, not {text}.", text=repr(pair)))
+            values.setdefault(found[1] or found[2], []).append(found[3])
+        return values
+
+    def checked(self, value: Any, option: Message) -> dict[str, list[Any]]:
+        if not isinstance(value, Mapping):
+            raise UsageError(
+                msg('{option} takes names with their values, as in {{"age": 2}}.', option=option)
+            )
+        return {str(name): listed(values) for name, values in value.items()}
+
+    def words(self, value: Any) -> list[str]:
+        spelt = {name: f"`{name}`" if "=" in name else name for name in value}
+        return [f"{spelt[name]}={item}" for name, items in value.items() for item in items]
+
+
+def listed(value: Any) -> list[Any]:
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return list(map(plain, value if several else [value]))
+
+
+def plain(value: Any) -> Any:
+    """Return a NumPy number as Python's own, and any other value as it is."""
+    kind = type(value)
+    is_number = isinstance(value, Real) or kind.__name__ == "bool"
+    return value.item() if kind.__module__ == "numpy" and is_number else value

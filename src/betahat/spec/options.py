@@ -1,0 +1,223 @@
+"""Every option, declared once.
+
+The command's option, the analysis file's key, the page's field and the copied command all come
+from these declarations. So do Python's typed keywords, which `make keywords` writes out.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from betahat.language import Text, msg, msg_in
+from betahat.language.catalogue import languages
+from betahat.problems import UsageError
+from betahat.spec.declaration import Option, OptionGroup, option
+from betahat.spec.kinds import (
+    Choice,
+    ColumnName,
+    FileName,
+    Flag,
+    Kind,
+    NamedValues,
+    Phrase,
+    Place,
+    Probability,
+    RowList,
+    Several,
+    Whole,
+)
+
+MOST_DIGITS = 15
+MOST_FOLDS = 100
+
+_ERRORS = {
+    "classical": msg("Classical"),
+    **{f"hc{n}": msg("Robust ({kind})", kind=f"HC{n}") for n in (3, 2, 1, 0)},
+    "hac": msg("For time series (HAC)"),
+}
+_DECIMALS = {".": msg("Decimal point: 1.5"), ",": msg("Decimal comma: 1,5")}
+_DATE_ORDERS = {
+    "dmy": msg("Day, month, year"),
+    "mdy": msg("Month, day, year"),
+    "ymd": msg("Year, month, day"),
+}
+_FLAGS = {"ignore": msg("Use the figures"), "missing": msg("Count them as missing")}
+_TOTALS = {"drop": msg("Leave it out"), "keep": msg("Keep it as data")}
+_NA = {"missing": msg("NA is a missing value"), "level": msg("NA is a category")}
+_STYLES: dict[str, Text] = {"modern": msg_in("style", "Modern"), "spss": "SPSS", "apa": "APA"}
+
+
+@dataclass(frozen=True)
+class Inputs(OptionGroup):
+    """What a command works on. Most are arguments, which have no name on the command line."""
+
+    data: object = option(Place(), "Stands for the open data set, or for the file of GET FILE.")
+    formula: str | None = option(Phrase(), "The model.")
+    formulas: tuple[str, ...] = option(Several(), "The models.", default=())
+    model: Path | None = option(FileName(), "A saved model.")
+    sums: object = option(Place(), "A file of sums.")
+    syntax: Path | None = option(FileName(), "A file of SPSS syntax.")
+
+
+# fmt: off
+@dataclass(frozen=True)
+class ReadOptions(OptionGroup):
+    """Where the table is in its source, and what its cells mean."""
+
+    sheet: str | None = option(Phrase(), "Of a workbook.", msg("Sheet"), metavar="NAME")
+    header_row: int | None = option(Whole(0), "The row with the names.", msg("Header row"))
+    last_row: int | None = option(Whole(1), "The last row of data.", msg("Last row"))
+    separator: str | None = option(
+        Phrase(), "Between fields: , ; | tab or space.", msg("Separator"), metavar="CHAR")
+    decimal: str | None = option(Choice(_DECIMALS), "The decimal mark.", msg("Decimal mark"))
+    encoding: str | None = option(
+        Phrase(), "Of a text file, such as utf-8 or cp1252.", msg("Encoding"), metavar="NAME")
+    date_order: str | None = option(
+        Choice(_DATE_ORDERS), "Of dates such as 1/2/26.", msg("Order of dates"))
+    latest_year: int | None = option(
+        Whole(1100, 2999), "The last that two digits stand for.", msg("Latest year"),
+        metavar="YEAR")
+    flags: str | None = option(Choice(_FLAGS), "For cells such as 4.5 p.", msg("Flagged figures"))
+    totals: str | None = option(
+        Choice(_TOTALS), "Rows that look like totals.", msg("Row of totals"))
+    na: str | None = option(Choice(_NA), "What NA is in a text column.", msg("NA in text"))
+    transpose: bool = option(
+        Flag(), "The table has one variable a row.", msg("Layout"), default=False)
+    missing: tuple[str, ...] = option(
+        Several(), "Read this value as missing.", msg("Missing codes"), metavar="CODE", default=())
+    not_missing: tuple[str, ...] = option(
+        Several(), "Read this value as it is.", msg("Codes to keep"), metavar="CODE", default=())
+    text: tuple[str, ...] = option(
+        Several(), "Read this column as text.", msg("Text columns"), metavar="COL", default=())
+    query: str | None = option(Phrase(), "The query, when DATA is a database URL.", metavar="SQL")
+
+    def refuse_conflicts(self) -> None:
+        if self.last_row is not None and self.last_row <= (self.header_row or 0):
+            raise UsageError(msg("--last-row must be below the row with the column names."))
+
+
+@dataclass(frozen=True)
+class RowOptions(OptionGroup):
+    """Which rows are used, and the columns that have a role besides the formula's."""
+
+    cluster: str | None = option(ColumnName(), "Cluster the standard errors.", msg("Clusters"))
+    weights: str | None = option(
+        ColumnName(numeric=True), "Precision weights.", msg("Precision weights"))
+    frequency: str | None = option(
+        ColumnName(numeric=True), "Counts of identical rows.", msg("Frequencies"))
+    order: str | None = option(
+        ColumnName(numeric=True), "The column that puts rows in time order.", msg("Order in time"))
+    id: str | None = option(
+        ColumnName(), "The column that names the rows.", msg("Names of the rows"))
+    exclude: tuple[int | str, ...] = option(
+        RowList(), "Leave out these rows, by number or by --id.", metavar="ROW,...", default=())
+    by: str | None = option(ColumnName(), "One model for each group.")
+
+
+@dataclass(frozen=True)
+class ErrorOptions(OptionGroup):
+    """How the uncertainty of the estimates is measured."""
+
+    se: str | None = option(Choice(_ERRORS), "The kind of standard errors.", msg("Standard errors"))
+    lags: int | None = option(Whole(0, 2000), "For --se hac.", msg("Lags"))
+    level: float = option(
+        Probability("0.95"), "The confidence level; 0.95 by default.", msg("Confidence level, %"),
+        default=0.95)
+
+    def refuse_conflicts(self) -> None:
+        if self.lags is not None and self.se != "hac":
+            raise UsageError(msg("--lags belongs to HAC errors. Add --se=hac, or leave it out."))
+
+
+@dataclass(frozen=True)
+class Questions(OptionGroup):
+    """What the user asks of a fit beyond its coefficients."""
+
+    brief: bool = option(Flag(), "Only what the sums give: no residual checks.", default=False)
+    anova: int | None = option(Choice([1, 2, 3]), "Test each term.")
+    test: tuple[str, ...] = option(
+        Several(), "Test a linear hypothesis.", metavar='"a = b, c = 0"', default=())
+    slopes: str | None = option(
+        Phrase(), "The slope of X at values of its moderators.", metavar="X")
+    means: str | None = option(Phrase(), "Adjusted means and their differences.", metavar="FACTOR")
+    at: Mapping[str, Sequence[object]] = option(
+        NamedValues(), "A value to predict at, or to take slopes and means at. May be repeated.",
+        default={})
+    steps: bool = option(Flag(), "Show the working, step by step.", default=False)
+    fractions: bool = option(Flag(), "Show the working in exact fractions.", default=False)
+    check: Path | None = option(FileName(), "Mark your own figures.", metavar="ANSWERS.toml")
+
+    @property
+    def asks_anything(self) -> bool:
+        return self != Questions(brief=self.brief)
+
+
+@dataclass(frozen=True)
+class SelectionRule(OptionGroup):
+    """How `select` chooses among the terms."""
+
+    method: str = option(
+        Choice(["forward", "backward", "stepwise", "best"]), "How to search; stepwise by default.",
+        default="stepwise")
+    criterion: str = option(
+        Choice(["p", "aic", "bic"]), "What decides; aic by default.", default="aic")
+    enter: float = option(
+        Probability("0.05", may_be_one=True), "A term enters below this p; 0.05 by default.",
+        default=0.05)
+    remove: float = option(
+        Probability("0.10", may_be_one=True), "A term leaves above this p; 0.10 by default.",
+        default=0.10)
+    force: tuple[str, ...] = option(
+        Several(), "Keep this term in every model.", metavar="TERM", default=())
+    folds: int = option(
+        Whole(0, MOST_FOLDS), "For cross-validation; 10 by default, and 0 for none.", default=10)
+
+    def refuse_conflicts(self) -> None:
+        if (self.method, self.criterion) == ("best", "p"):
+            raise UsageError(
+                msg("Best subsets are not nested, so p cannot rank them. Use aic or bic."))
+        if self.method == "stepwise" and self.enter > self.remove:
+            raise UsageError(
+                msg("--enter must not exceed --remove, or a term could enter and leave forever."))
+        if self.folds == 1:
+            raise UsageError(msg("--folds must be 0, or from 2 to {limit}.", limit=MOST_FOLDS))
+
+    @property
+    def starts_full(self) -> bool:
+        return self.method == "backward" or (self.method == "stepwise" and self.criterion != "p")
+# fmt: on
+
+
+@dataclass(frozen=True)
+class RunOptions(OptionGroup):
+    """What concerns one run of an analysis, and so is never part of an analysis file."""
+
+    dask: object = option(Kind(), "Run on a Dask cluster.", metavar="ADDRESS|local")
+    record: Path | None = option(
+        FileName(), "Write this analysis as a file, for run.", metavar="ANALYSIS.toml"
+    )
+
+
+@dataclass(frozen=True)
+class Presentation(OptionGroup):
+    """How a report is shown. It changes no figure, so it is no part of a `Spec`."""
+
+    style: str | None = option(Choice(_STYLES), "Of the tables.")
+    lang: str | None = option(Choice(languages()), "By default, the locale's.")
+    digits: int = option(Whole(0, MOST_DIGITS), "Decimals shown; 3 by default.", default=3)
+
+
+GROUPS = (Inputs, ErrorOptions, RowOptions, Questions, SelectionRule, ReadOptions, RunOptions)
+OPTIONS: dict[str, Option] = {
+    name: declared
+    for group in (*GROUPS, Presentation)
+    for name, declared in group.declared().items()
+}
+
+
+def parsed(typed: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert options as they were typed in a terminal or a page. None is an option not given."""
+    return {
+        name: OPTIONS[name].kind.parsed(text) for name, text in typed.items() if text is not None
+    }

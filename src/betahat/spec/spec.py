@@ -1,0 +1,133 @@
+"""The Spec: a command with its inputs and options. Every way in builds one."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from betahat.language import msg, option_name
+from betahat.problems import UsageError
+from betahat.spec.declaration import OptionGroup, checked
+from betahat.spec.kinds import Place
+from betahat.spec.options import (
+    GROUPS,
+    OPTIONS,
+    ErrorOptions,
+    Questions,
+    ReadOptions,
+    RowOptions,
+    RunOptions,
+    SelectionRule,
+)
+
+Group = TypeVar("Group", bound=OptionGroup)
+
+
+class Command(NamedTuple):
+    arguments: tuple[str, ...]  # in the order of the command line
+    options: tuple[str, ...]
+    optional: tuple[str, ...] = ()  # among the arguments
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.arguments, *self.options)
+
+
+def _names(*groups: type[OptionGroup], but: Collection[str] = ()) -> tuple[str, ...]:
+    return tuple(name for group in groups for name in group.declared() if name not in but)
+
+
+_FITTING = (ErrorOptions, RowOptions, Questions, ReadOptions, RunOptions)
+_READING = (*_names(ReadOptions), "record")
+COMMANDS = {
+    "fit": Command(("data", "formula"), _names(*_FITTING)),
+    "predict": Command(("model", "data"), ("at", "level", *_READING), optional=("data",)),
+    "compare": Command(("data", "formulas"), _names(*_FITTING, but=("by", "check"))),
+    "select": Command(("data", "formula"), _names(SelectionRule, *_FITTING)),
+    "solve": Command(("sums",), ("level", "test", "at", "steps", "fractions", "check", "record")),
+    "peek": Command(("data",), _READING),
+    "spss": Command(("syntax",), ("data", "brief", *_READING)),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Spec:
+    """What the user asked for. It holds the options that were given, each already checked."""
+
+    command: str
+    given: Mapping[str, Any]
+    file: Path | None = None  # the analysis file that it was read from
+
+    @staticmethod
+    def of(command: str, /, **given: Any) -> "Spec":
+        """Check each option and each combination. One that is None counts as not given."""
+        spec = Spec(command, accepted(given, COMMANDS[command].names))
+        spec._refuse_conflicts()
+        return spec
+
+    def __getitem__(self, name: str) -> Any:
+        return self.given.get(name, OPTIONS[name].default)
+
+    def changed(self, **changes: Any) -> "Spec":
+        return replace(Spec.of(self.command, **{**self.given, **changes}), file=self.file)
+
+    def group(self, group: type[Group]) -> Group:
+        return group(**{name: self.given[name] for name in group.declared() if name in self.given})
+
+    @property
+    def paths(self) -> list[Path]:
+        """The inputs that are named, none of which may be written over."""
+        places = [self.file, *(value for name, value in self.given.items() if is_input(name))]
+        return [Path(os.path.expanduser(v)) for v in places if isinstance(v, str | os.PathLike)]  # noqa: PTH111
+
+    def require_arguments(self) -> None:
+        command = COMMANDS[self.command]
+        for name in command.arguments:
+            if name not in self.given and name not in command.optional:
+                raise UsageError(
+                    msg(
+                        "{command} needs {option}, which is not given.",
+                        command=self.command,
+                        option=option_name(name),
+                    )
+                )
+
+    def _refuse_conflicts(self) -> None:
+        for group in GROUPS:
+            self.group(group)
+        given = self.given
+        if "cluster" in given and self["se"] not in (None, "hc1"):
+            raise UsageError(msg("--cluster sets the standard errors itself. Leave out --se."))
+        if "check" in given and "by" in given:
+            raise UsageError(msg("--check takes one model. Leave it out, or leave out --by."))
+        if self["criterion"] != "p" and given.keys() & {"enter", "remove"}:
+            raise UsageError(
+                msg("--enter and --remove are for --criterion=p. Add it, or drop them.")
+            )
+
+
+def is_input(name: str) -> bool:
+    return isinstance(OPTIONS[name].kind, Place) and name not in RunOptions.declared()
+
+
+def accepted(given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
+    """Check options that must be among `known`, and return those that say something."""
+    for name in given.keys() - known:
+        near = [] if name in OPTIONS else get_close_matches(name, known, 1)
+        raise UsageError(
+            msg("There is no option {name} here.", name=name),
+            *(msg("Did you mean {name}?", name=match) for match in near),
+        )
+    values = {name: checked(OPTIONS[name], name, given[name]) for name in known if name in given}
+    return {name: value for name, value in values.items() if not _says_nothing(name, value)}
+
+
+def group_of(group: type[Group], given: Mapping[str, Any]) -> Group:
+    """Make a group of options from keywords that must all belong to it."""
+    return group(**accepted(given, group.declared()))
+
+
+def _says_nothing(name: str, value: Any) -> bool:
+    return value is None or value is False or (OPTIONS[name].kind.repeated and not value)
