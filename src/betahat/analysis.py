@@ -3,7 +3,7 @@
 Everything is computed on first use, and a package is imported only once it is needed.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -17,7 +17,6 @@ from betahat.model.prediction.predictor import Predictions, predict_at
 from betahat.model.standardised import has_varying_slopes
 from betahat.model.summary import summary
 from betahat.problems import (
-    BetahatError,
     DataChangedError,
     DataError,
     Finding,
@@ -26,7 +25,6 @@ from betahat.problems import (
 )
 from betahat.spec.options import Questions
 from betahat.table.base import Source
-from betahat.table.names import resolve
 
 if TYPE_CHECKING:
     from betahat.diagnostics.casewise import Casewise
@@ -47,17 +45,6 @@ class Answer(Protocol):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the keys to add to the fit's JSON."""
-
-
-# A question as its option and, where the option repeats, one of its values.
-Refusals = dict[tuple[str, str], BetahatError]
-
-
-def require_answered(refusals: Sequence[Refusals]) -> None:
-    """Refuse a question that none of several models can answer."""
-    for question, error in refusals[0].items():
-        if all(question in other for other in refusals):
-            raise error
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,53 +87,6 @@ class Analysis:
         ]
         vars(other).update({name: vars(self)[name] for name in kept if name in vars(self)})
         return other
-
-    def answerable(self, remark: Callable[..., Finding]) -> "tuple[Analysis, Refusals]":
-        """Drop the questions that this model, as one of several, cannot answer.
-
-        `remark` makes the finding that says so, from the sentences of the refusal.
-        """
-        refusals, design, asked = Refusals(), self.fit.design, self.questions
-        known = [*design.formula.predictors, *filter(None, [design.schema.weights])]
-        for name in asked.at:
-            try:
-                unknown = msg("{name} is not among the model's predictors.", name=name)
-                if name not in (node.text for node in design.factors):
-                    resolve(name if name in known else name.strip(" `"), known, unknown)
-            except DataError as error:
-                refusals["at", name] = error
-        at = {name: values for name, values in asked.at.items() if ("at", name) not in refusals}
-        analysis = self.asked(replace(asked, at=at)) if refusals else self
-        if refusals and not (at or asked.slopes or asked.means):  # no prediction is left to give
-            why = next(iter(refusals.values())).sentences
-            analysis = replace(analysis, remarks=(*self.remarks, remark(*why)))
-        if analysis._refusal() is None:
-            return analysis, refusals
-        focal = [name for name in ("slopes", "means") if getattr(asked, name) is not None]
-        alone: dict[tuple[str, str], dict[str, Any]] = {
-            **{("test", text): {"test": [text]} for text in asked.test},
-            **{(name, ""): {name: getattr(asked, name), "at": at} for name in focal},
-            **({} if focal else {("at", ""): {"at": at}}),
-            ("check", ""): {"check": asked.check, "at": {} if focal else at},
-        }
-        trials = {key: analysis.asked(Questions(**one))._refusal() for key, one in alone.items()}
-        failed = {key: error for key, error in trials.items() if error is not None}
-        dropped: dict[str, Any] = {name: None for name, _ in failed}
-        dropped["test"] = [text for text in asked.test if ("test", text) not in failed]
-        if focal and all(name in dropped for name in focal):
-            dropped["at"] = None
-        remarks = (*analysis.remarks, *(remark(*error.sentences) for error in failed.values()))
-        kept = analysis.asked(replace(analysis.questions, **dropped))
-        return replace(kept, remarks=remarks), refusals | failed
-
-    def _refusal(self) -> BetahatError | None:
-        try:
-            _ = self._requested
-        except DataChangedError:
-            raise
-        except BetahatError as error:
-            return error
-        return None
 
     @property
     def source(self) -> Source:
@@ -264,13 +204,13 @@ class Analysis:
         return mark(self.fit, self.fitted, self.prediction, self.questions.check)
 
     @property
-    def _requested(self) -> list[Answer | None]:
+    def requested(self) -> list[Answer | None]:
         """The answers that can be refused for a slip of typing. They come before any long pass."""
         return [self.hypotheses, self.prediction, self.slopes, self.means, self.marking]
 
     @property
     def answers(self) -> list[Answer]:
-        every = [*self._requested, self.anova, self.interactions, self.working, self.diagnosis]
+        every = [*self.requested, self.anova, self.interactions, self.working, self.diagnosis]
         return [answer for answer in every if answer is not None]
 
     @cached_property
@@ -278,9 +218,8 @@ class Analysis:
         from betahat.diagnostics.checks.listed import sums_findings
 
         answered = [finding for answer in self.answers for finding in answer.findings]
-        return warnings_first(
-            [*fit_findings(self.fit), *self.remarks, *sums_findings(self.fit), *answered]
-        )
+        own = fit_findings(self.fit, self.fitted.frame if self.fitted else None)
+        return warnings_first([*own, *self.remarks, *sums_findings(self.fit), *answered])
 
     def to_dict(self) -> dict[str, Any]:
         result = summary(self.fit)

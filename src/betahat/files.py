@@ -22,9 +22,14 @@ _JSON_DATA = re.compile(rb'(\xef\xbb\xbf)?\s*(\[|\{\s*")')
 _SAVED = re.compile(rb'"format":\s*"betahat ')
 
 
+def expanded(path: PathLike) -> Path:
+    """Put the home folder for ~. Path's own method fails on ~ before a name that is no user's."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def check_target(path: PathLike, inputs: Iterable[Path] = ()) -> Path:
     """Return the file that writing to `path` would replace, or refuse to write there."""
-    target, name = Path(os.path.realpath(Path(path).expanduser())), os.fspath(path)
+    target, name = Path(os.path.realpath(expanded(path))), os.fspath(path)
     if not target.parent.is_dir():
         raise WriteError(msg("The folder for {path} does not exist. Create it first.", path=name))
     if target.exists() and not target.is_file():

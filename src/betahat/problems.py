@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from string import Formatter
 from typing import Any, Literal
 
 from betahat.language import ENGLISH, Message, Number, Voice
@@ -154,19 +155,23 @@ note, warning = partial(_finding, "note"), partial(_finding, "warning")
 
 
 def quoted_values(sentences: Iterable[Message]) -> dict[str, Any]:
-    """Return the sentences' values for JSON, each under the name that it first has."""
+    """Return the sentences' values for JSON. A sentence that gives a name anew is passed over."""
     values: dict[str, Any] = {}
     for sentence in sentences:
-        for name, value in sentence.values.items():
-            values.setdefault(name, _as_data(value))
+        quoted = {name for _, name, _, _ in Formatter().parse(sentence.template)}
+        own = {name: _as_data(value) for name, value in sentence.values.items() if name in quoted}
+        if all(values.get(name, value) == value for name, value in own.items()):
+            values |= own
     return values
 
 
 def _as_data(value: Any) -> Any:
     if isinstance(value, Number):
         value = value.value
-    if isinstance(value, str | Message):
-        return str(value)
+    if isinstance(value, Message):
+        return quoted_values([value]) or str(value)
+    if isinstance(value, str):
+        return value
     if isinstance(value, Sequence):
         return list(map(_as_data, value))
     value = value.item() if hasattr(value, "item") else value

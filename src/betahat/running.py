@@ -4,6 +4,7 @@ from typing import Any
 
 from betahat.api.door import carry_out
 from betahat.files import PathLike
+from betahat.spec.analysis_file import read_analysis
 from betahat.spec.spec import Spec
 
 
@@ -11,8 +12,6 @@ def run(
     analysis: PathLike, data: object = None, *, dask: object = None, record: PathLike | None = None
 ) -> Any:
     """Repeat an analysis file, and return what its command gives. `data` replaces the file's."""
-    from betahat.spec.analysis_file import read_analysis
-
     return run_spec(read_analysis(analysis, data=data, dask=dask, record=record))
 
 

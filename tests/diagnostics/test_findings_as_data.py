@@ -37,3 +37,9 @@ def test_the_values_are_the_figures_that_the_message_rounds():
     findings = bh.fit("y ~ x + z", PLAIN | {"z": near}).findings
     values = next(each.values for each in findings if each.code == "collinearity")
     assert values["ratio"] == close((1 - np.corrcoef(x, near)[0, 1] ** 2) ** -0.5, 1e-8)
+
+
+def test_a_groups_finding_keeps_its_own_values():
+    gaps = PLAIN | {"x": np.where(np.arange(120) < 3, np.nan, x), "g": np.arange(120) // 60}
+    (finding,) = bh.fit_by("y ~ x", gaps, by="g", brief=True).findings
+    assert (finding.values["count"], finding.values["gaps"]) == (3, [{"count": 3, "column": "x"}])

@@ -63,3 +63,22 @@ def test_a_group_too_small_to_choose_in_stops_no_other(tmp_path):
     groups = run_json("select", path, CANDIDATES, "--by=district", "--brief")["groups"]
     assert [group["group"] for group in groups if "error" in group] == ["few"]
     assert "Group few cannot be fitted" in run("select", path, CANDIDATES, "--by=district").stdout
+
+
+@pytest.mark.parametrize("asked", [{"at": {"area": "abc"}}, {"slopes": "area", "at": {"age": 1}}])
+def test_a_value_that_no_model_uses_is_refused(asked):
+    with pytest.raises(bh.BetahatError):
+        bh.compare(["rent ~ area", "rent ~ age"], RENTS, **asked)
+
+
+def test_a_model_says_once_that_it_cannot_predict():
+    compared = bh.compare(FORMULAS[:2], RENTS, at={"area": 50}, brief=True)
+    assert [[f.code for f in model.findings] for model in compared.models] == [[], ["comparison"]]
+
+
+def test_groups_may_differ_in_whether_they_keep_a_product():
+    found = bh.select("rent ~ area * floor * age", RENTS, by="lift", folds=0, method="backward")
+    for group in found:
+        own = found[group].coefficients
+        refit = own["beta_refit"].to_list() if "beta_refit" in own.columns else [None] * len(own)
+        assert found.coefficients.filter(group=group)["beta_refit"].to_list() == refit

@@ -75,3 +75,23 @@ def test_a_given_point_is_no_row(data, at):
     said = " ".join((result.stdout + result.stderr).split())
     assert "in the given point" in said
     assert "row 1" not in said
+
+
+def test_a_moment_names_its_own_row():
+    moments = [f"2020-01-{1 + k // 2:02} {12 * (k % 2):02}:00:00" for k in range(1, 13)]
+    data = {"t": moments, "x": list(range(12)), "y": Y}
+    assert "2020-01-04 12:00:00 (row 7)" in bh.fit("y ~ x", data, id="t").findings[0].message
+    assert bh.fit("y ~ x", data, id="t", exclude="2020-01-04 12:00:00").findings[0].rows == (7,)
+
+
+def test_a_split_into_mostly_single_cases_fits_the_rest(tmp_path):
+    (syntax := tmp_path / "a.sps").write_text("SPLIT FILE BY g.\nREGRESSION /DEP y /ENTER x.")
+    data = {"g": [0] * 12 + list(range(1, 201)), "x": list(range(1, 213)), "y": Y + [1] * 200}
+    found = bh.run_syntax(syntax, data, brief=True).to_dict()
+    assert len(found["unfitted"]) == 200
+    assert found["models"][0]["coefficients"][1]["estimate"] == close(slope_without())
+
+
+def test_a_whole_float_is_a_row_number_and_the_note_names_the_row(data):
+    (finding,) = bh.fit("y ~ x", data, id="case", exclude=[13.0], brief=True).findings
+    assert finding.message == "Row 13 was excluded by request. That leaves out 10 (row 13)."

@@ -75,7 +75,7 @@ def test_a_typed_file_takes_outputs_and_other_data(study):
     [
         ('clustr = "district"', "no option clustr here. Did you mean cluster?"),
         ("header-row = 1", "Did you mean header_row?"),
-        ('method = "best"', "no option method here"),
+        ('method = "best"', "no option method here. It belongs to select."),
         ('command = "fot"', "“fit”"),
         ('se = "hc9"', "se= cannot be “hc9”"),
         ("level = 95", "level= must lie between 0 and 1"),
@@ -105,7 +105,7 @@ def test_a_database_comes_only_from_the_command_line(study):
     first = run_json("fit", "sqlite:///d.db", "y ~ x", "--query=SELECT * FROM t", "--record=a.toml")
     text = (study / "a.toml").read_text()
     assert "d.db" not in text
-    assert "needs data=" in run("run", "a.toml").stderr
+    assert "betahat run a.toml --data FILE" in run("run", "a.toml").stderr
     assert run_json("run", "a.toml", "--data", "sqlite:///d.db") == first
     (study / "a.toml").write_text(f'data = "sqlite:///d.db"\n{text}')
     assert "must name a file on this computer" in run("run", "a.toml").stderr
@@ -126,3 +126,18 @@ def test_a_refused_analysis_is_not_recorded(study):
 def test_run_refuses_an_output_that_the_command_lacks(study):
     (study / "a.toml").write_text('command = "peek"\ndata = "rents.csv"')
     assert "peek cannot give what --save asks for" in run("run", "a.toml", "--save=m.json").stderr
+
+
+def test_syntax_that_was_given_a_frame_does_not_fall_back_on_its_own_file(study):
+    (study / "a.sps").write_text("GET FILE='rents.csv'.\n" + (study / "a.sps").read_text())
+    some = bh.read("rents.csv").to_polars().head(50)
+    bh.run_syntax("a.sps", some, record="a.toml")
+    assert "betahat run a.toml --data FILE" in run("run", "a.toml").stderr
+    assert bh.run("a.toml", some).models[0].n == 50
+
+
+def test_a_key_can_be_typed_under_a_recorded_file(study):
+    bh.fit("rent ~ area", "rents.csv", at={"area": 50}, record="a.toml")
+    (study / "a.toml").write_text((study / "a.toml").read_text() + 'se = "hc3"')
+    expected = bh.fit("rent ~ area", "rents.csv", at={"area": 50}, se="hc3")
+    assert run_json("run", "a.toml") == expected.to_dict()

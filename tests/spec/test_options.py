@@ -32,15 +32,13 @@ def test_every_kind_of_error_on_offer_has_a_class():
 
 
 def test_an_error_spells_the_option_as_its_way_in_does(tmp_path):
-    assert "Add --se hac," in run("fit", RENTS, "rent ~ area", "--lags", 2).stderr
-    with pytest.raises(bh.BetahatError, match=r'^lags= belongs .* Add se="hac",') as caught:
+    assert "--lags is only for --se hac." in run("fit", RENTS, "rent ~ area", "--lags", 2).stderr
+    with pytest.raises(bh.BetahatError, match=r'^lags= is only for se="hac"') as caught:
         bh.fit("rent ~ area", RENTS, lags=2)
-    assert caught.value.say(words.voice("en")) == (
-        "“Lags” belongs to HAC errors. Add “Standard errors: For time series (HAC)”, or "
-        "leave it out."
-    )
+    on_the_page = "“Lags” is only for “Standard errors: For time series (HAC)”."
+    assert caught.value.say(words.voice("en")).startswith(on_the_page)
     (tmp_path / "a.toml").write_text("lags = 2")
-    assert 'Add se="hac",' in run("run", tmp_path / "a.toml").stderr
+    assert 'lags= is only for se="hac"' in run("run", tmp_path / "a.toml").stderr
 
 
 def test_a_users_own_text_is_never_respelt():

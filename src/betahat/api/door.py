@@ -13,6 +13,7 @@ from betahat.language import msg
 from betahat.model.fitting import fit_frame, least_squares
 from betahat.prepare.frame import ModelFrame
 from betahat.problems import UsageError
+from betahat.spec.analysis_file import check_analysis_target, write_analysis
 from betahat.spec.options import ErrorOptions, Questions, ReadOptions, RowOptions, SelectionRule
 from betahat.spec.spec import Spec
 from betahat.table.base import Table
@@ -27,8 +28,6 @@ def carry_out(spec: Spec, work: Callable[[Spec], Report] | None = None) -> Any:
     work = work or _WORK[spec.command]
     if spec["record"] is None:
         return work(spec)
-    from betahat.spec.analysis_file import check_analysis_target, write_analysis
-
     if isinstance(spec["data"], Table):
         raise UsageError(
             msg("--record cannot tell how an open table was read. Give the file's name instead.")

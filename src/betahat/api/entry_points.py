@@ -1,13 +1,12 @@
 """The functions of the Python API. Each builds a Spec, and takes it to the door."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast, overload
 
 from betahat.api.door import carry_out, open_model
 from betahat.api.regression import Regression
 from betahat.files import PathLike
-from betahat.language import msg
+from betahat.language import msg, option_name
 from betahat.problems import UsageError
 from betahat.spec.keywords import (
     CompareKeywords,
@@ -16,6 +15,7 @@ from betahat.spec.keywords import (
     SelectKeywords,
     SolveKeywords,
 )
+from betahat.spec.kinds import FileName
 from betahat.spec.options import ReadOptions
 from betahat.spec.signatures import with_keywords
 from betahat.spec.spec import Spec, group_of
@@ -27,19 +27,27 @@ if TYPE_CHECKING:
     from betahat.api.sums import UnfinishedRegression
 
 
+@overload
+def fit(
+    formula: str, data: object, *, by: None = None, **options: Unpack[FitKeywords]
+) -> Regression: ...
+@overload
+def fit(formula: str, data: object, *, by: str, **options: Unpack[FitKeywords]) -> "ByGroup": ...
 @with_keywords(FitKeywords)
-def fit(formula: str, data: object, **options: Unpack[FitKeywords]) -> Regression:
+def fit(
+    formula: str, data: object, *, by: str | None = None, **options: Unpack[FitKeywords]
+) -> Any:
     """Fit `formula` to a file, a glob, a data frame or a dict of columns.
 
     Options have the command's names: `weights="w"`, `se="hc3"`, `decimal=","`, `brief=True`.
     """
-    return cast(Regression, _of_formula("fit", formula, data, options))
+    return _of_formula("fit", formula, data, {"by": by, **options})
 
 
 @with_keywords(FitKeywords)
 def fit_by(formula: str, data: object, *, by: str, **options: Unpack[FitKeywords]) -> "ByGroup":
     """Fit the formula to each group of the column `by`. Options are those of `fit`."""
-    return cast("ByGroup", _of_formula("fit", formula, data, {"by": by or "", **options}))
+    return fit(formula, data, by=by or "", **options)
 
 
 @with_keywords(CompareKeywords)
@@ -96,7 +104,7 @@ def read(data: object, **options: Unpack[ReadKeywords]) -> Table:
 
 def load(path: PathLike) -> Regression:
     """Open a model written by `save` or by `fit --save`."""
-    return open_model(Path(path))
+    return open_model(FileName().checked(path, option_name("path")))
 
 
 def formula_text(formula: object) -> str:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from betahat.analysis import Analysis, Refusals, require_answered
+from betahat.analysis import Analysis
 from betahat.api.models import Selected, beyond_candidates
+from betahat.api.questions import Refusals, answerable, require_answered
 from betahat.api.regression import Regression
 from betahat.api.report import Report
 from betahat.document.blocks import Document
@@ -112,11 +113,9 @@ class ByGroup(Report):
     def _analyses(self) -> dict[int, Analysis]:
         """Each fitted group's analysis, without the questions that the group cannot answer."""
         about = msg("The question cannot be answered for this group.")
-        analyses, refusals = {}, []
+        remark, analyses, refusals = partial(warning, "group", about), {}, []
         for at, fitted in self._groups.with_rows():
-            analyses[at], own = self._analysis(at, fitted).answerable(
-                partial(warning, "group", about)
-            )
+            analyses[at], own = answerable(self._analysis(at, fitted), remark)
             refusals.append(own)
             _ = analyses[at].findings  # while the group's rows are still in memory
         self._require_answered(refusals)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from betahat.analysis import Analysis, Refusals, require_answered
+from betahat.analysis import Analysis
+from betahat.api.questions import Refusals, answerable, require_answered
 from betahat.api.regression import Regression
 from betahat.api.report import Report
 from betahat.document.blocks import Document
@@ -28,15 +29,16 @@ def _unanswered(*why: Message) -> Finding:
 
 def beyond_candidates(full: FitWithRows, questions: Questions) -> Refusals:
     """Return the questions that are mistakes. To ask of a term that was not chosen is none."""
-    return Analysis(full.fit, full, questions).answerable(_unanswered)[1]
+    return answerable(Analysis(full.fit, full, questions), _unanswered)[1]
 
 
 class Compared(Report):
     """A comparison: `models` are the fits, and `changes` has a row for each but the first."""
 
     def __init__(self, comparison: "Comparison", questions: Questions) -> None:
-        asked = [Analysis.of(m, questions).answerable(_unanswered) for m in comparison.models]
-        require_answered([refusals for _, refusals in asked])
+        asked = [answerable(Analysis.of(m, questions), _unanswered) for m in comparison.models]
+        # The largest model's refusal is the most telling, as it knows the most names.
+        require_answered([own for _, own in sorted(asked, key=lambda pair: -pair[0].fit.rank)])
         self.comparison, self._analyses = comparison, [analysis for analysis, _ in asked]
         self.models = list(map(Regression, self._analyses))
         self.n, self.rows_lost = self.models[0].n, comparison.rows_lost
@@ -90,7 +92,7 @@ class Selected(Report):
 
     def __init__(self, selection: "Selection", questions: Questions) -> None:
         chosen = Analysis.of(selection.final, questions, selection.findings)
-        analysis, refusals = chosen.answerable(_unanswered)
+        analysis, refusals = answerable(chosen, _unanswered)
         if refusals:
             require_answered([beyond_candidates(selection.full, questions), refusals])
         self.selection, self.model = selection, Regression(analysis)

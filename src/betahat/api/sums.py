@@ -15,7 +15,7 @@ from betahat.api.steps import Steps
 from betahat.document.blocks import Document
 from betahat.document.layout import Layout
 from betahat.document.reports.unfinished import unfinished_report
-from betahat.files import PathLike, check_target
+from betahat.files import PathLike, check_target, expanded
 from betahat.language import msg
 from betahat.problems import DataError, Finding, UsageError
 from betahat.spec.options import Questions
@@ -31,7 +31,7 @@ def solved(
 ) -> "Regression | UnfinishedRegression":
     if not isinstance(sums, Mapping | str | os.PathLike):
         raise UsageError(msg("The sums must be the name of a TOML file, or a dict of its entries."))
-    inputs = () if isinstance(sums, Mapping) else (Path(sums).expanduser(),)
+    inputs = () if isinstance(sums, Mapping) else (expanded(sums),)
     summary = read_summary(sums if isinstance(sums, Mapping) else read_toml(Path(sums)))
     fit, remarks = fit_summary(summary, level)
     regression = _FromSums(Analysis(fit, None, questions, None, remarks), inputs)

@@ -5,16 +5,16 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
 from betahat.cli.options import PRODUCTS
 from betahat.cli.output import Output, Saving, emit, tell
-from betahat.files import ROW_EXTENSIONS, check_json_target
+from betahat.files import ROW_EXTENSIONS, check_json_target, expanded
 from betahat.language import msg, option_name
 from betahat.problems import UsageError
+from betahat.spec.analysis_file import check_analysis_target, write_analysis
 from betahat.spec.copying import command_line
-from betahat.spec.spec import Spec
+from betahat.spec.spec import Spec, only_with
 
 if TYPE_CHECKING:
     from betahat.api.predicting import Predicted
@@ -25,6 +25,7 @@ PRODUCTS_OF = {
     "solve": ("save",),
     "spss": ("rows",),
 }
+_CLASHES = [("by", "save"), ("by", "plots"), ("by", "plot"), ("brief", "plot"), ("format", "plot")]
 _CONTROL = re.compile(r"\r(?!\n)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
@@ -34,7 +35,9 @@ def analyse(spec: Spec, output: Output) -> None:
 
     _refuse_swapped(spec)
     _refuse_idle(spec, output)
-    recording = _check_files(spec, output)
+    _check_files(spec, output)
+    # The analysis file is written with the other outputs, so that all of them are written or none.
+    recording = (spec["record"], partial(write_analysis, spec))
     output = replace(output, command=command_line(spec, output.presentation))
     if spec.command == "spss":
         output = replace(output, presentation={"style": "spss", **output.presentation})
@@ -52,7 +55,7 @@ def analyse(spec: Spec, output: Output) -> None:
 
 def _refuse_swapped(spec: Spec) -> None:
     data, formula = str(spec["data"]), spec["formula"] or "~"
-    if "~" in data and "~" not in formula and not Path(data).expanduser().exists():
+    if "~" in data and "~" not in formula and not expanded(data).exists():
         raise UsageError(msg("The data come first, and then the formula in quotes."))
 
 
@@ -60,32 +63,27 @@ def _refuse_idle(spec: Spec, output: Output) -> None:
     """Refuse an output option that would have no effect on this analysis."""
     products = output.products
     unknown = [name for name in products if name not in PRODUCTS_OF.get(spec.command, ())]
-    for name in unknown + ["format"] * (output.format == "csv" and spec.command != "predict"):
+    if unknown or (output.format == "csv" and spec.command != "predict"):
+        named = {"command": spec.command, "option": option_name([*unknown, "format"][0])}
         raise UsageError(
-            msg(
-                "{command} cannot give what {option} asks for. Leave it out.",
-                command=spec.command,
-                option=option_name(name),
-            )
+            msg("{command} cannot give what {option} asks for. Leave it out.", **named)
         )
-    conflicts = [("by", name) for name in ("save", "plots", "plot")] + [("brief", "plot")]
-    clashes = [(one, other) for one, other in conflicts if spec[one] and other in products]
-    if "plot" in products and output.format not in (None, "text"):
-        clashes.append(("format", "plot"))
-    for one, other in clashes:
-        raise UsageError(
-            msg(
-                "{first} and {second} cannot be combined. Leave out one of them.",
-                first=option_name(one),
-                second=option_name(other),
+    given = {*spec.given, *products, *([] if output.format in (None, "text") else ["format"])}
+    for pair in _CLASHES:
+        if given.issuperset(pair):
+            first, second = map(option_name, pair)
+            raise UsageError(
+                msg(
+                    "{first} and {second} cannot be combined. Leave out one of them.",
+                    first=first,
+                    second=second,
+                )
             )
-        )
     if "plot_format" in products and "plots" not in products:
-        raise UsageError(msg("--plot-format is for --plots. Add that, or leave it out."))
+        raise only_with("plot_format", "plots")
 
 
-def _check_files(spec: Spec, output: Output) -> Saving:
-    """Check the outputs' names, and return the saving of the analysis file."""
+def _check_files(spec: Spec, output: Output) -> None:
     output.check(spec.paths)
     output.check_formats(ROW_EXTENSIONS if spec.command == "predict" else ())
     if save := output.products.get("save"):
@@ -94,12 +92,8 @@ def _check_files(spec: Spec, output: Output) -> Saving:
         from betahat.table.writing.rows import check_extension
 
         check_extension(rows)
-    if spec["record"] is None:
-        return None, str
-    from betahat.spec.analysis_file import check_analysis_target, write_analysis
-
-    check_analysis_target(spec, spec["record"])
-    return str(spec["record"]), partial(write_analysis, spec)
+    if spec["record"] is not None:
+        check_analysis_target(spec, spec["record"])
 
 
 def _products(model: Any, output: Output) -> list[Saving]:

@@ -9,6 +9,7 @@ from betahat.cli.analysing import PRODUCTS_OF, analyse
 from betahat.cli.options import PRODUCTS, declared, outputs
 from betahat.cli.output import Output
 from betahat.cli.running import runs, spelt_as_keywords
+from betahat.spec.analysis_file import read_analysis
 from betahat.spec.options import parsed
 from betahat.spec.spec import COMMANDS, Spec
 
@@ -139,7 +140,5 @@ def run(output: Output, analysis: str, **overrides: Any) -> None:
       formula = "rent ~ area + district"
       se = "hc3"
     """
-    from betahat.spec.analysis_file import read_analysis
-
     with spelt_as_keywords():
         analyse(read_analysis(analysis, **overrides), output)

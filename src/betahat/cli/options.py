@@ -35,7 +35,7 @@ def declared(*names: str) -> list[click.Parameter]:
 
 
 def outputs(products: tuple[str, ...], *, csv: bool = False) -> list[click.Parameter]:
-    formats = click.Choice((*_FORMATS, *["csv"] * csv), case_sensitive=False)
+    formats = click.Choice((*_FORMATS, "csv") if csv else _FORMATS, case_sensitive=False)
     return [
         click.Option(["--format"], type=formats, help="For standard output."),
         click.Option(

@@ -79,7 +79,7 @@ class Output:
             for name, write in named:
                 write(name)
         for name, _ in named:
-            tell(self.voice.say(msg("Wrote {path}", path=name)))
+            tell(self.voice.say(msg("Wrote {path}", path=str(name))))
 
     def as_text(self, report: "Report") -> str:
         if self.format == "json":

@@ -11,6 +11,7 @@ import numpy as np
 from betahat.arrays import Floats, Ints
 from betahat.language import Number, Text, msg
 from betahat.lazy import cached_property
+from betahat.prepare.row_ids import written_date
 from betahat.problems import DataError
 from betahat.table.base import Batch, Column, Labels, Values
 from betahat.table.values.spelling import speller
@@ -128,11 +129,6 @@ def shown_value(column: Column, value: float) -> Text:
     if column.ranks is not None:
         return column.ranks.written(value)
     return written_date(value) if column.kind == "date" else Number(value, "data")
-
-
-def written_date(days: float) -> str:
-    moment = str(np.datetime64(round(days * 86_400_000), "ms")).removesuffix(".000")
-    return moment.replace("T", " ").removesuffix(" 00:00:00")
 
 
 def _plain(value: Level) -> str:

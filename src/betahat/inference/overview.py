@@ -34,7 +34,7 @@ def _of_one_kind(
     for finding, names in spelt_out:
         before = [] if len(names) == total else [_naming(names, subject)]
         after = [msg("The like holds for {names}.", names=others)] if others else []
-        yield replace(finding, sentences=(*before, *finding.sentences, *after), remedies=())
+        yield replace(finding, sentences=(*before, *finding.sentences, *after))
 
 
 def _naming(names: list[str], subject: str) -> Message:

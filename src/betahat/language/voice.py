@@ -45,9 +45,9 @@ def msg_in(context: str, template: str, /, **values: Any) -> Message:
     return Message(template, values, context=context)
 
 
-def option_name(name: str) -> Message:
+def option_name(name: str, value: str | None = None) -> Message:
     """Name an option, such as "header_row", so that each voice spells it in its own way."""
-    return Message(as_flag(name, None))
+    return Message(as_flag(name, None) + (f"={value}" if value else ""))
 
 
 @dataclass(frozen=True)

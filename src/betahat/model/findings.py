@@ -3,12 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from betahat.engine.accuracy import estimate_errors
 from betahat.language import Message, msg, msg_n
 from betahat.model.fit import Fit
+from betahat.prepare.frame import ModelFrame
+from betahat.prepare.row_ids import row_name
 from betahat.prepare.schema import Tally
 from betahat.problems import Finding, Remedy, note, warning
 
@@ -16,12 +19,14 @@ _MANY_DROPPED = 0.2
 _ALIASES_EXPLAINED = 6
 
 
-def fit_findings(fit: Fit) -> tuple[Finding, ...]:
-    checks = (_aliased, _perfect, _dropped, _frequencies, _intercept, _errors, _digits)
+def fit_findings(fit: Fit, frame: ModelFrame | None = None) -> tuple[Finding, ...]:
+    """Return the findings. With the `frame`, they name excluded rows by their ids too."""
+    dropped = partial(_dropped, frame=frame)
+    checks = (_aliased, _perfect, dropped, _frequencies, _intercept, _errors, _digits)
     return tuple(finding for check in checks for finding in check(fit))
 
 
-def _dropped(fit: Fit) -> Iterator[Finding]:
+def _dropped(fit: Fit, frame: ModelFrame | None) -> Iterator[Finding]:
     tally = fit.tally
     sentences = []
     if tally.incomplete:
@@ -44,6 +49,9 @@ def _dropped(fit: Fit) -> Iterator[Finding]:
             msg("If those rows differ from the rest, the results describe only the complete ones.")
         )
     sentences += left_out(tally)
+    if frame is not None and (ids := frame.row_ids(tally.excluded)):
+        names = [row_name(row, ids.get(row)) for row in tally.excluded]
+        sentences.append(msg("That leaves out {names}.", names=names))
     if sentences:
         yield (warning if many else note)(
             "rows_dropped", *sentences, columns=tally.missing, rows=tally.excluded

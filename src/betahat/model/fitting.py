@@ -28,8 +28,6 @@ class FitWithRows:
     def with_errors(self, options: ErrorOptions) -> "FitWithRows":
         """Replace the classical errors by those that were asked for."""
         kind = chosen_kind(self.frame.roles, options)
-        if not kind.robust:
-            return self
         covariance = kind.estimate(self.fit, replace(self.sample, unchanged=None), options)
         return replace(self, fit=self.fit.with_covariance(covariance))
 

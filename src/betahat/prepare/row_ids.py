@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, timedelta
 
 import numpy as np
 
@@ -44,9 +43,9 @@ def excluded_rows(table: Table, roles: RowOptions) -> tuple[tuple[int, ...], tup
 
     A number is a row's number if there is such a row, and otherwise an id. `COLUMN=17` is an id.
     """
-    numbers = [item for item in roles.exclude if isinstance(item, int)]
-    if len(numbers) == len(roles.exclude) and not (numbers and roles.id):
-        return tuple(numbers), ()
+    if roles.id is None or not roles.exclude:
+        with suppress(ValueError):
+            return tuple(map(int, roles.exclude)), ()
     name = roles.id or table.row_names
     if name is None:
         raise UsageError(
@@ -54,39 +53,36 @@ def excluded_rows(table: Table, roles: RowOptions) -> tuple[tuple[int, ...], tup
         )
     pieces = [part for item in roles.exclude for part in (item, *RowList.split(str(item)))]
     by_id, present = _search(table, name, pieces)
-    rows: dict[int, Text | None] = {}
+    rows: list[int] = []
     notes = []
     for whole in roles.exclude:
         for item in [whole] if whole in by_id else RowList.split(str(whole)):
             if isinstance(item, int) and (item in present or item not in by_id):
-                rows[item] = None
+                rows.append(item)
                 if by_id.get(item, [item]) != [item]:
-                    notes.append(_taken_as_number(item, name, by_id[item]))
+                    notes.append(_taken_as_number(item, name))
             elif item in by_id:
-                rows |= dict.fromkeys(by_id[item], str(item).removeprefix(f"{name}="))
+                rows += by_id[item]
             else:
                 raise DataError(
                     msg(
                         "No row has “{value}” in {column}, so it cannot be excluded. Spell it as "
-                        "the data do.",
+                        "the data do, or name another column with --id.",
                         value=item,
                         column=name,
                     )
                 )
-    if named := {row: row_name(row, text) for row, text in rows.items() if text is not None}:
-        sentence = msg("Left out by name: {names}.", names=list(named.values()))
-        notes.append(note("rows_dropped", sentence, columns=[name], rows=named))
-    return tuple(rows), tuple(notes)
+    return tuple(dict.fromkeys(rows)), tuple(notes)
 
 
-def _taken_as_number(number: int, column: str, rows: list[int]) -> Finding:
+def _taken_as_number(number: int, column: str) -> Finding:
     sentence = msg(
         "{number} was taken as the number of a row. To leave out the row whose {column} is "
         '{number}, give --exclude="{column}={number}".',
         number=number,
         column=column,
     )
-    return note("rows_dropped", sentence, columns=[column], rows=[number, *rows])
+    return note("rows_dropped", sentence, columns=[column], rows=[number])
 
 
 def _search(
@@ -111,9 +107,17 @@ def _equal(column: Column, values: Values, text: str) -> Mask:
         return np.array([*(level == text for level in values.levels), False])[values.codes]
     value = {label: code for code, label in column.value_labels}.get(text, np.nan)
     with suppress(ValueError):
-        is_date = column.kind == "date"
-        value = (date.fromisoformat(text) - date(1970, 1, 1)).days if is_date else float(text)
+        if column.kind == "date":
+            return np.asarray(
+                np.round(values * 86_400_000) == np.datetime64(text, "ms").astype(int)
+            )
+        value = float(text)
     return np.asarray(values == value)
+
+
+def written_date(days: float) -> str:
+    moment = str(np.datetime64(round(days * 86_400_000), "ms")).removesuffix(".000")
+    return moment.replace("T", " ").removesuffix(" 00:00:00")
 
 
 def _cell(column: Column, values: Values, place: int) -> Text | None:
@@ -124,7 +128,7 @@ def _cell(column: Column, values: Values, place: int) -> Text | None:
     if not np.isfinite(value):
         return None
     if column.kind == "date":
-        return (date(1970, 1, 1) + timedelta(value)).isoformat()
+        return written_date(value)
     # Twelve digits are all that a number shows, and an id needs every one.
     written = f"{value:.0f}" if value.is_integer() and abs(value) >= 1e12 else Number(value, "data")
     return dict(column.value_labels).get(value, written)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from betahat.files import PathLike, check_target, replacing
+from betahat.files import PathLike, check_target, expanded, replacing
 from betahat.language import msg, option_name
 from betahat.problems import BetahatError, UsageError, WriteError
 from betahat.spec.copying import as_typed
-from betahat.spec.kinds import Choice
+from betahat.spec.kinds import Choice, FileName
 from betahat.spec.options import Presentation, RunOptions
 from betahat.spec.spec import COMMANDS, Spec, is_input
 from betahat.spec.toml import read_toml
@@ -22,25 +22,43 @@ _OF_ONE_RUN = (
     *Presentation.declared(),
     *("output", "format", "save", "rows", "plot", "plots", "plot_format"),
 )
+_TO_BE_GIVEN = ""  # without it, syntax would fall back on the file of its GET FILE
 _ADDRESS = re.compile(r"\w[\w+]+://|[\\/]{2}")  # of a database, or of another machine's share
+_HOW_TO_TYPE = msg(
+    "Put text in straight quotes, a path with backslashes in single ones, and a list in brackets. "
+    "Write true and 0.9 like that, without quotes."
+)
 _ONE_SELECT = re.compile(r"(?is)[\s(]*(select|with)\b[^;]*;?\s*")
 
 
 def read_analysis(path: PathLike, **overrides: object) -> Spec:
     """Read a Spec. The `overrides` that are not None come from whoever runs it."""
-    path = Path(path).expanduser()
-    content = read_toml(path, float)
+    spec = _read(expanded(FileName().checked(path, option_name("analysis"))))
+    spec = spec.changed(**{name: value for name, value in overrides.items() if value is not None})
+    needed = "data" in COMMANDS[spec.command].arguments and spec.command != "predict"
+    if (needed and spec["data"] is None) or (isinstance(spec["data"], str) and not spec["data"]):
+        raise UsageError(
+            msg(
+                "{path} names no data. Give them when you run it, as in betahat run {path} {flag} "
+                "FILE.",
+                path=os.fspath(path),
+                flag="--data",
+            ),
+        )
+    return spec
+
+
+def _read(path: Path) -> Spec:
+    content = read_toml(path, float, _HOW_TO_TYPE)
     try:
         command = Choice(list(COMMANDS)).checked(content.pop("command", "fit"), msg("The command"))
         for name, value in content.items():
             _refuse_unsafe(name, value)
-        spec = Spec.of(command, **content)
+        spec = replace(Spec.of(command, **content), file=path)
+        inputs = (name for name in spec.given if is_input(name) and content[name] != _TO_BE_GIVEN)
+        return spec.changed(**{name: _beside(path, content[name], name) for name in inputs})
     except UsageError as error:
         raise UsageError(msg("{path} has a mistake.", path=str(path)), *error.sentences) from None
-    inputs = (name for name in spec.given if is_input(name))
-    spec = spec.changed(**{name: _beside(path, content[name], name) for name in inputs})
-    spec = spec.changed(**{name: value for name, value in overrides.items() if value is not None})
-    return replace(spec, file=path)
 
 
 def _refuse_unsafe(name: str, value: object) -> None:
@@ -63,36 +81,45 @@ def _beside(file: Path, place: object, name: str) -> object:
         return place
     if not isinstance(place, str) or "\0" in place or _ADDRESS.match(place):
         raise UsageError(
-            msg("{path} has a mistake.", path=str(file)),
             msg(
                 "{option} must name a file on this computer. Give any address when you run the "
                 "analysis.",
                 option=option_name(name),
             ),
         )
-    found = file.parent / os.path.expanduser(place)  # noqa: PTH111
+    found = file.parent / expanded(place)
     return "./-" if str(found) == "-" else str(found)
 
 
 def write_analysis(spec: Spec, path: PathLike) -> None:
-    import tomli_w
-
     check_analysis_target(spec, path)
     folder, content = check_target(path).parent, {"command": spec.command}
     for name, value in spec.given.items():
         typed = _from(folder, name, value) if is_input(name) else as_typed(name, value)
+        if typed is None and name not in COMMANDS[spec.command].arguments:
+            typed = _TO_BE_GIVEN
         if typed is not None and name not in _OF_ONE_RUN:
             content[name] = typed
     with replacing(path, spec.paths) as draft:
         plain = json.loads(json.dumps(content, default=str))  # a date or a Decimal becomes text
-        draft.write_text(tomli_w.dumps(plain), encoding="utf-8")
+        draft.write_text("".join(f"{_entry(*item)}\n" for item in plain.items()), encoding="utf-8")
+
+
+def _entry(key: str, value: Any) -> str:
+    """Write one key. A table stays on its line, or it would take in a key that is typed below."""
+    import tomli_w
+
+    if not isinstance(value, dict):
+        return tomli_w.dumps({key: value}).strip()
+    entries = ", ".join(_entry(*item) for item in value.items())
+    return f"{_entry(key, 0).removesuffix('0')}{{{entries}}}"
 
 
 def check_analysis_target(spec: Spec, path: PathLike) -> None:
     """Refuse a name that belongs to another kind of file, or an analysis that could not be read."""
     target, is_analysis = check_target(path, spec.paths), False
     with suppress(BetahatError):
-        is_analysis = not target.exists() or bool(read_analysis(target))
+        is_analysis = not target.exists() or not target.stat().st_size or bool(_read(target).given)
     if Path(path).suffix.lower() != ".toml" or not is_analysis:
         raise WriteError(
             msg(
@@ -111,7 +138,7 @@ def _from(folder: Path, name: str, place: Any) -> Any:
         return place if name == "sums" else None
     if place == "-" or "://" in os.fspath(place):
         return None
-    whole = Path(os.path.expanduser(place))  # noqa: PTH111
+    whole = expanded(place)
     whole = whole.parent.resolve() / whole.name
     with suppress(ValueError):  # on Windows, no relative path leads to another drive
         whole = Path(os.path.relpath(whole, folder))

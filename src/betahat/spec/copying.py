@@ -21,7 +21,7 @@ def command_line(spec: Spec, presentation: Mapping[str, Any]) -> str:
             continue
         for word in map(_without_secrets, OPTIONS[name].kind.words(value)):
             if name not in COMMANDS[spec.command].arguments:
-                words += [as_flag(name, None), *[word] * (value is not True)]
+                words += [as_flag(name, None)] if value is True else [as_flag(name, None), word]
             elif word.startswith("-") and word != "-":  # or it would pass for an option
                 words.append(f"./{word}" if is_input(name) else f" {word}")
             else:
@@ -44,7 +44,8 @@ def python_code(spec: Spec, presentation: Mapping[str, Any]) -> str:
 def as_typed(name: str, value: Any) -> Any:
     """Return an option's value as a person would type it, without lists of one for each name."""
     if isinstance(OPTIONS[name].kind, NamedValues):
-        return {key: items[0] if len(items) == 1 else items for key, items in value.items()}
+        cells = {key: ["" if item is None else item for item in value[key]] for key in value}
+        return {key: items[0] if len(items) == 1 else items for key, items in cells.items()}
     return value
 
 

@@ -15,13 +15,20 @@ class Option:
     label: Message | None  # an option that has one gets a field on the page
     metavar: str
     default: Any
+    only_with: tuple[str, str] | None  # another option, and the value that it must have
 
 
 def option(
-    kind: Kind, help: str, label: Message | None = None, *, metavar: str = "", default: Any = None
+    kind: Kind,
+    help: str,
+    label: Message | None = None,
+    *,
+    metavar: str = "",
+    default: Any = None,
+    only_with: tuple[str, str] | None = None,
 ) -> Any:
     """Declare an option. Its name is that of the field which this is assigned to."""
-    declared = Option(kind, help, label, metavar or kind.metavar, default)
+    declared = Option(kind, help, label, metavar or kind.metavar, default, only_with)
     return field(default_factory=lambda: default, metadata={"option": declared})
 
 

@@ -166,10 +166,13 @@ class RowList(Several):
 
     def checked(self, value: Any, option: Message) -> tuple[int | str, ...]:
         rows: list[int | str] = []
-        for text in super().checked(value, option):
+        whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in listed(value))
+        for text in super().checked(value if isinstance(value, Mapping) else whole, option):
             parts = self.split(text)
             # A name may hold a comma, so only the data can tell whether other text is a list.
-            rows += parts if all(isinstance(part, int) for part in parts) else [text.strip()]
+            rows += (
+                parts if parts and all(isinstance(part, int) for part in parts) else [text.strip()]
+            )
         return tuple(rows)
 
     @staticmethod
@@ -196,7 +199,11 @@ class NamedValues(Kind):
     def checked(self, value: Any, option: Message) -> dict[str, list[Any]]:
         if not isinstance(value, Mapping):
             raise UsageError(
-                msg('{option} takes names with their values, as in {{"age": 2}}.', option=option)
+                msg(
+                    '{option} takes a value for each name: {{"age": 2}} in Python, or {{age = 2}} '
+                    "in a file.",
+                    option=option,
+                )
             )
         return {str(name): listed(values) for name, values in value.items()}
 

@@ -120,14 +120,10 @@ class ErrorOptions(OptionGroup):
     """How the uncertainty of the estimates is measured."""
 
     se: str | None = option(Choice(_ERRORS), "The kind of standard errors.", msg("Standard errors"))
-    lags: int | None = option(Whole(0, 2000), "For --se hac.", msg("Lags"))
+    lags: int | None = option(Whole(0, 2000), "For --se hac.", msg("Lags"), only_with=("se", "hac"))
     level: float = option(
         Probability("0.95"), "The confidence level; 0.95 by default.", msg("Confidence level, %"),
         default=0.95)
-
-    def refuse_conflicts(self) -> None:
-        if self.lags is not None and self.se != "hac":
-            raise UsageError(msg("--lags belongs to HAC errors. Add --se=hac, or leave it out."))
 
 
 @dataclass(frozen=True)
@@ -164,10 +160,10 @@ class SelectionRule(OptionGroup):
         Choice(["p", "aic", "bic"]), "What decides; aic by default.", default="aic")
     enter: float = option(
         Probability("0.05", may_be_one=True), "A term enters below this p; 0.05 by default.",
-        default=0.05)
+        default=0.05, only_with=("criterion", "p"))
     remove: float = option(
         Probability("0.10", may_be_one=True), "A term leaves above this p; 0.10 by default.",
-        default=0.10)
+        default=0.10, only_with=("criterion", "p"))
     force: tuple[str, ...] = option(
         Several(), "Keep this term in every model.", metavar="TERM", default=())
     folds: int = option(

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from betahat.files import expanded
 from betahat.language import msg, option_name
 from betahat.problems import UsageError
 from betahat.spec.declaration import OptionGroup, checked
@@ -39,6 +40,7 @@ def _names(*groups: type[OptionGroup], but: Collection[str] = ()) -> tuple[str, 
     return tuple(name for group in groups for name in group.declared() if name not in but)
 
 
+ONLY_WITH = {name: each.only_with for name, each in OPTIONS.items() if each.only_with}
 _FITTING = (ErrorOptions, RowOptions, Questions, ReadOptions, RunOptions)
 _READING = (*_names(ReadOptions), "record")
 COMMANDS = {
@@ -80,19 +82,14 @@ class Spec:
     def paths(self) -> list[Path]:
         """The inputs that are named, none of which may be written over."""
         places = [self.file, *(value for name, value in self.given.items() if is_input(name))]
-        return [Path(os.path.expanduser(v)) for v in places if isinstance(v, str | os.PathLike)]  # noqa: PTH111
+        return [expanded(place) for place in places if isinstance(place, str | os.PathLike)]
 
     def require_arguments(self) -> None:
         command = COMMANDS[self.command]
         for name in command.arguments:
             if name not in self.given and name not in command.optional:
-                raise UsageError(
-                    msg(
-                        "{command} needs {option}, which is not given.",
-                        command=self.command,
-                        option=option_name(name),
-                    )
-                )
+                named = {"command": self.command, "option": option_name(name)}
+                raise UsageError(msg("{command} needs {option}, which is not given.", **named))
 
     def _refuse_conflicts(self) -> None:
         for group in GROUPS:
@@ -102,10 +99,19 @@ class Spec:
             raise UsageError(msg("--cluster sets the standard errors itself. Leave out --se."))
         if "check" in given and "by" in given:
             raise UsageError(msg("--check takes one model. Leave it out, or leave out --by."))
-        if self["criterion"] != "p" and given.keys() & {"enter", "remove"}:
-            raise UsageError(
-                msg("--enter and --remove are for --criterion=p. Add it, or drop them.")
-            )
+        for name, (other, value) in ONLY_WITH.items():
+            if name in given and self[other] != value:
+                raise only_with(name, other, value)
+
+
+def only_with(name: str, other: str, value: str | None = None) -> UsageError:
+    return UsageError(
+        msg(
+            "{option} is only for {other}. Add that, or leave it out.",
+            option=option_name(name),
+            other=option_name(other, value),
+        )
+    )
 
 
 def is_input(name: str) -> bool:
@@ -114,14 +120,18 @@ def is_input(name: str) -> bool:
 
 def accepted(given: Mapping[str, Any], known: Collection[str]) -> dict[str, Any]:
     """Check options that must be among `known`, and return those that say something."""
-    for name in given.keys() - known:
-        near = [] if name in OPTIONS else get_close_matches(name, known, 1)
-        raise UsageError(
-            msg("There is no option {name} here.", name=name),
-            *(msg("Did you mean {name}?", name=match) for match in near),
-        )
+    if unknown := [name for name in given if name not in known]:
+        raise _no_such_option(unknown[0], known)
     values = {name: checked(OPTIONS[name], name, given[name]) for name in known if name in given}
     return {name: value for name, value in values.items() if not _says_nothing(name, value)}
+
+
+def _no_such_option(name: str, known: Collection[str]) -> UsageError:
+    sentences = [msg("There is no option {name} here.", name=name)]
+    if owners := [command for command, takes in COMMANDS.items() if name in takes.names]:
+        sentences.append(msg("It belongs to {commands}.", commands=owners))
+    near = get_close_matches(name.lower(), known, 1, 0.9 if owners else 0.7)
+    return UsageError(*sentences, *(msg("Did you mean {name}?", name=match) for match in near))
 
 
 def group_of(group: type[Group], given: Mapping[str, Any]) -> Group:

@@ -1,21 +1,28 @@
 """The small TOML files that people type."""
 
-import tomllib
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from betahat.language import msg
+from betahat.files import expanded
+from betahat.language import Message, msg
 from betahat.problems import ReadError
 
 _MOST_BYTES = 1_000_000
+_QUOTES = msg(
+    'Put quotes round text, round a name such as "x^2", and round a figure such as "0,5".'
+)
 
 
-def read_toml(path: Path, number: Callable[[str], object] = Decimal) -> dict[str, Any]:
+def read_toml(
+    path: Path, number: Callable[[str], object] = Decimal, advice: Message = _QUOTES
+) -> dict[str, Any]:
     """Read a file, with `number` making each figure that is not a whole number."""
+    import tomllib  # only here, as most runs read no such file
+
     try:
-        with path.expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             content = file.read(_MOST_BYTES + 1)
         if len(content) > _MOST_BYTES:
             raise ReadError(
@@ -33,10 +40,7 @@ def read_toml(path: Path, number: Callable[[str], object] = Decimal) -> dict[str
     except (ValueError, RecursionError) as error:
         raise ReadError(
             msg("{path} is not valid TOML: {reason}.", path=str(path), reason=str(error)),
-            msg(
-                'Put quotes round text, round a name such as "x^2", and round a figure such as '
-                '"0,5".'
-            ),
+            advice,
         ) from None
 
 

@@ -7,6 +7,7 @@ from typing import Any, get_args, get_origin
 from betahat.spec.declaration import Option
 from betahat.spec.kinds import Choice, ColumnName, Flag
 from betahat.spec.options import MOST_DIGITS, OPTIONS, ErrorOptions, ReadOptions, RowOptions
+from betahat.spec.spec import ONLY_WITH
 from betahat.web import words
 
 VIEWS = ("data", "results", "plots", "steps", "predict", "compare")
@@ -21,7 +22,10 @@ def _offered(declared: dict[str, Option], *, repeated: bool = False) -> tuple[st
 READING = _offered(ReadOptions.declared())
 LISTED_READING = _offered(ReadOptions.declared(), repeated=True)
 SETTINGS = _offered(ErrorOptions.declared() | RowOptions.declared())
-OF_ONE_KIND = {"cluster": "cluster", "lags": "hac"}  # fields that belong to one kind of error
+# The fields that belong to one kind of error, with that kind.
+OF_ONE_KIND = {"cluster": "cluster"} | {
+    n: v for n, (other, v) in ONLY_WITH.items() if other == "se"
+}
 COLUMN_SETTINGS = tuple(name for name in SETTINGS if isinstance(OPTIONS[name].kind, ColumnName))
 
 

@@ -17,6 +17,7 @@ from betahat.formula.terms import Formula
 from betahat.inference.by_group.batched import BatchedFits, shared_design
 from betahat.language import msg, msg_n
 from betahat.lazy import cached_property
+from betahat.model.covariance.classical import Covariance
 from betahat.model.covariance.kinds import chosen_kind
 from betahat.model.fit import Fit
 from betahat.model.fitting import FitWithRows, least_squares
@@ -109,7 +110,10 @@ class Groups:
             places = [terms.setdefault(name, len(terms)) for name in columns.pop("term")]
             stub = {"group": np.repeat(groups, len(places)), "term": np.tile(places, len(groups))}
             parts.append(stub | {name: values.T.ravel() for name, values in columns.items()})
-        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        joined = {
+            name: np.concatenate([part.get(name, part["group"] * np.nan) for part in parts])
+            for name in max(parts, key=len)  # only a model with products has `beta_refit`
+        }
         order = np.argsort(joined["group"], kind="stable")
         return list(terms), {name: values[order] for name, values in joined.items()}
 
@@ -175,11 +179,19 @@ class Groups:
 
 
 def fit_groups(
-    frame: ModelFrame, formula: Formula, options: ErrorOptions, *, classical: bool = False
+    frame: ModelFrame,
+    formula: Formula,
+    options: ErrorOptions,
+    *,
+    classical: bool = False,
+    strict: bool = True,
 ) -> Groups:
-    """Fit each group of the frame's `by`. With `classical`, the errors are left for later."""
+    """Fit each group of the frame's `by`. With `classical`, the errors are left for later.
+
+    Unless it is `strict`, most groups may be single rows, and all of them may be refused.
+    """
     table, by, schema = frame.table, str(frame.roles.by), frame.schema(formula)
-    classical = classical or not chosen_kind(frame.roles, options).robust
+    classical = classical or chosen_kind(frame.roles, options) is Covariance
     if by in schema:
         raise UsageError(
             msg(
@@ -192,6 +204,8 @@ def fit_groups(
         table, frame.runner, table.column_as_factor(by), schema.columns
     ).watched()
     grouped, design, group_counts = _respell_and_count(frame, grouped, formula, schema, classical)
+    if strict:
+        _refuse_identifier(by, group_counts)
     schema = replace(schema, columns=grouped.columns)
     frame = replace(frame, required=grouped.columns)
     excluded = _groups_of_excluded(grouped, group_counts, schema)
@@ -215,7 +229,7 @@ def fit_groups(
     groups = Groups(
         frame, grouped, formula, options, group_counts, batched_fits, apart, refusals, excluded
     )
-    return groups.unless_all_refused()
+    return groups.unless_all_refused() if strict else groups
 
 
 def _respell_and_count(
@@ -253,20 +267,23 @@ def _count_groups(grouped: GroupedTable, work: "partial[GroupCounts]") -> GroupC
         raise DataError(
             msg("No row has a value of {column}. Choose another column.", column=by.name)
         )
+    return group_counts.in_order(
+        list(Factor.of(by, keys, None).values) if by.levels or by.numerals else keys
+    )
+
+
+def _refuse_identifier(by: str, group_counts: GroupCounts) -> None:
     rows = group_counts.counts[ROWS].sum()
-    if len(keys) > max(100, IDENTIFIER_SHARE * rows):
+    if len(group_counts.keys) > max(100, IDENTIFIER_SHARE * rows):
         raise DataError(
             msg(
                 "{column} has {count:count} different values in {n:count} rows, too many to make "
                 "groups of. Choose another column.",
-                column=by.name,
-                count=len(keys),
+                column=by,
+                count=len(group_counts.keys),
                 n=rows,
             )
         )
-    return group_counts.in_order(
-        list(Factor.of(by, keys, None).values) if by.levels or by.numerals else keys
-    )
 
 
 def _groups_of_excluded(

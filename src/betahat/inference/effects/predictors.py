@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.design.factors import Factor, shown_value, written_date
+from betahat.design.factors import Factor, shown_value
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.fit import Fit
 from betahat.model.prediction.data_range import DataRange
+from betahat.prepare.row_ids import written_date
 from betahat.problems import DataError, Finding, UsageError, warning
 from betahat.spec.options import ReadOptions
 from betahat.table.base import Batch, numbers

@@ -17,16 +17,18 @@ from betahat.spec.options import ErrorOptions
 class HC0(Sandwich):
     """White's errors. The later kinds correct their bias in small samples."""
 
-    kind = "hc0"
-    leverage_power = 0.0  # each residual is divided by this power of 1 − its leverage
+    kind, power = "hc0", 0.0
     uses_df = False  # the variance is multiplied by n over the residual degrees of freedom
 
     @classmethod
-    def estimate(cls, fit: LeastSquares, sample: Sample, options: ErrorOptions) -> Self:
-        power = cls.leverage_power
+    def leverage_power(cls, fit: LeastSquares, piece: Residuals) -> Floats | float:
+        """Return the power of 1 − its leverage by which each residual is divided."""
+        return cls.power
 
+    @classmethod
+    def estimate(cls, fit: LeastSquares, sample: Sample, options: ErrorOptions) -> Self:
         def summarise(piece: Residuals, sizes: Floats) -> _Meat:
-            if power:
+            if np.any(power := cls.leverage_power(fit, piece)):
                 sizes = sizes / np.where(piece.fits_itself, 1, 1 - piece.leverage) ** power
             if piece.frequency is not None:
                 sizes = sizes * np.sqrt(piece.frequency)
@@ -48,11 +50,11 @@ class HC1(HC0):
 
 
 class HC2(HC0):
-    kind, leverage_power = "hc2", 0.5
+    kind, power = "hc2", 0.5
 
 
 class HC3(HC0):
-    kind, leverage_power = "hc3", 1.0
+    kind, power = "hc3", 1.0
 
 
 @dataclass(frozen=True)

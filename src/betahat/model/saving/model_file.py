@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from betahat.files import PathLike, replacing
+from betahat.files import PathLike, expanded, replacing
 from betahat.language import Message, msg
 from betahat.model.accumulation import RunningSums
 from betahat.model.estimates import strict
@@ -114,7 +114,7 @@ def _write(kind: str, content: dict[str, Any], path: PathLike, inputs: Iterable[
 
 def _read(kind: str, path: PathLike, build: Callable[[dict[str, Any]], T], damaged: Message) -> T:
     try:
-        whole = json.loads(Path(path).expanduser().read_bytes())
+        whole = json.loads(expanded(path).read_bytes())
         version = whole["format_version"]
         if version <= FORMAT_VERSION:
             content = {key: value for key, value in whole.items() if key not in _ENVELOPE}

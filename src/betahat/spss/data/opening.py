@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from betahat.files import expanded
 from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.problems import BetahatError
@@ -57,7 +58,7 @@ class Opener:
     def _found(self, name: str) -> Path | None:
         if re.match(r"\w\w+://|[\\/]{2}", name):  # an address, or another machine's share
             return None
-        path = Path(os.path.expanduser(name.replace("\\", "/")))  # noqa: PTH111
+        path = expanded(name.replace("\\", "/"))
         return next(filter(os.path.isfile, (self.folder / path, path.absolute())), None)
 
     def _open(self, data: object) -> Dataset:

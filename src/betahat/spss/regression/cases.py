@@ -131,15 +131,16 @@ def _cases(
     columns = {name: own.numbers(name, codes=request.include) for name in variables}
     chosen = np.full(len(own), True) if request.select is None else request.select(own) == 1
     precision = request.weights and data[request.weights].name
-    roles = {"WEIGHT": data.weight, "REGWGT": precision}
-    # One variable may have several roles, in which its gaps and signs are treated differently.
-    taken = [*variables, precision if precision == data.weight else None]
-    frequency, weights = (
-        name and (f"{name} ({role})" if name in taken else name) for role, name in roles.items()
-    )
-    for column, name in ((frequency, data.weight), (weights, precision)):
-        if column and name:
-            columns[column] = np.maximum(own.numbers(name), 0)
+
+    def column_for(name: str | None, role: str) -> str | None:
+        if not name:
+            return None
+        # One variable may have several roles, in which its gaps and signs are treated differently.
+        column = f"{name} ({role})" if name in variables or precision == data.weight else name
+        columns[column] = np.maximum(own.numbers(name), 0)
+        return column
+
+    frequency, weights = column_for(data.weight, "WEIGHT"), column_for(precision, "REGWGT")
     return Cases(places, own.rows, columns, chosen), frequency, weights
 
 
@@ -172,12 +173,12 @@ def _fit_each(
     spec: Spec, frame: ModelFrame, formula: Formula
 ) -> dict[int, FitWithRows | DataError]:
     errors = spec.group(ErrorOptions)
-    try:
-        if spec["by"] is None:
+    if spec["by"] is None or not frame.table.height:
+        try:
             return {0: fit_frame(frame, formula, errors)}
-        groups = fit_groups(frame, formula, errors)
-    except DataError as error:
-        return {0: error}
+        except DataError as error:
+            return {0: error}
+    groups = fit_groups(frame, formula, errors, strict=False)
     refused = {groups.labels[at]: DataError(*why.sentences) for at, why in groups.refusals.items()}
     return refused | {groups.labels[at]: fitted for at, fitted in groups.with_rows()}
 

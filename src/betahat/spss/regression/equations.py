@@ -9,6 +9,7 @@ from betahat.formula.nodes import Node
 from betahat.formula.terms import Formula
 from betahat.language import msg
 from betahat.lazy import cached_property
+from betahat.model.fit import Fit
 from betahat.model.fitting import FitWithRows
 from betahat.problems import DataError, Finding, warning
 from betahat.spec.options import Questions
@@ -52,14 +53,24 @@ class RegressionEquation:
 
     def _analysis(self, model: MethodStep) -> Analysis:
         questions = Questions(brief=self.brief)
-        remarks = (*self.base.remarks, *_remarks(model, self.request))
+        remarks = (*self.base.remarks, *_remarks(model, self.request, self.base.fitted.fit))
         fitted = self.fitted(model) if self.base.bivariate is None else None
         return Analysis(model.fit, fitted, questions, None, remarks)
 
 
-def _remarks(model: MethodStep, request: Request) -> list[Finding]:
-    found = []
-    if barred := [name for name in model.barred if name not in model.names]:
+def _remarks(model: MethodStep, request: Request, full: Fit) -> list[Finding]:
+    spreads = dict(zip(full.design.names, full.moments[1], strict=False))
+    barred = dict.fromkeys(name for name in model.barred if name not in model.names)
+    constant = [name for name in barred if full.design.intercept and spreads.get(name) == 0]
+    found = [
+        warning(
+            "aliased",
+            msg("{term} cannot be estimated: it has the same value in every row.", term=name),
+            columns=[name],
+        )
+        for name in constant
+    ]
+    if dependent := [name for name in barred if name not in constant]:
         found.append(
             warning(
                 "aliased",
@@ -68,9 +79,9 @@ def _remarks(model: MethodStep, request: Request) -> list[Finding]:
                     "predictors leave too little of their own. Remove or centre some, or lower "
                     "the limit with /CRITERIA=TOLERANCE(1E-12).",
                     limit=request.criteria.tolerance,
-                    names=list(dict.fromkeys(barred)),
+                    names=dependent,
                 ),
-                columns=barred,
+                columns=dependent,
             )
         )
     if model.selected:
