@@ -9,6 +9,7 @@ import numpy as np
 
 from betahat.arrays import Floats, Ints
 from betahat.diagnostics.checks.serial_correlation import SerialSums
+from betahat.diagnostics.residuals.additive import Additive
 from betahat.engine import wide
 from betahat.lazy import cached_property
 from betahat.model.fitting import FitWithRows
@@ -25,16 +26,15 @@ class Measures(Influence):
     @property
     def standardised_predicted(self) -> Floats:
         fit = self.fit
-        means = fit.sums.moments[0][fit.design.positions]
         effects, constant = fit.solution.effects[fit.solution.kept], self._constant
-        mean = means[-1] if fit.from_mean else constant @ effects / math.sqrt(fit.sums.weight)
+        mean = fit.moments[0][-1] if fit.from_mean else constant @ effects / math.sqrt(fit.weight)
         # The fitted values' squares about their mean, of which the constant explains only a part.
         along = float(constant @ effects)
         spread = math.hypot(
             wide.norm(effects - along * constant),
             along * math.sqrt(max(0.0, 1 - float(constant @ constant))) * (not fit.from_mean),
         )
-        deviation = spread / math.sqrt(fit.sums.weight * (fit.n - 1) / fit.n)
+        deviation = spread / math.sqrt(fit.weight * (fit.n - 1) / fit.n)
         return (self.predicted - mean) / (deviation if fit.df_model and deviation else np.nan)
 
     @cached_property
@@ -43,8 +43,7 @@ class Measures(Influence):
         fit = self.fit
         if fit.constant_direction is not None:
             return fit.constant_direction
-        means = fit.sums.moments[0][fit.design.positions[:-1]]
-        return np.asarray(means @ fit.solution.basis * math.sqrt(fit.sums.weight))
+        return np.asarray(fit.moments[0][:-1] @ fit.solution.basis * math.sqrt(fit.weight))
 
     @property
     def mean_error(self) -> Floats:
@@ -60,7 +59,7 @@ class Measures(Influence):
     def centred_leverage(self) -> Floats:
         precision = self.piece.precision
         own = 1 if precision is None else precision
-        return np.maximum(self.piece.leverage - self.fit.from_mean * own / self.fit.sums.weight, 0)
+        return np.maximum(self.piece.leverage - self.fit.from_mean * own / self.fit.weight, 0)
 
     def bounds(self, errors: Floats) -> Floats:
         margin = self.fit.coefficients.t_critical * errors
@@ -111,9 +110,8 @@ class MeasureSummary(NamedTuple):
             return MeasureSummary()
         mean = float(np.average(values, weights=counts))
         spread = float(wide.norm((values - mean) * np.sqrt(counts)))
-        return MeasureSummary(
-            float(counts.sum()), float(values.min()), float(values.max()), mean, spread
-        )
+        least, greatest = float(values.min()), float(values.max())
+        return MeasureSummary(float(counts.sum()), least, greatest, mean, spread)
 
     def merge(self, other: "MeasureSummary") -> "MeasureSummary":
         if not (self.n and other.n):
@@ -171,15 +169,9 @@ class ListedCases:
 
 
 @dataclass(frozen=True, eq=False)
-class Casewise:
+class Casewise(Additive):
     summaries: Mapping[str, MeasureSummary]
     picked: tuple[ListedCases, ...]  # one for each listing
-
-    def merge(self, other: "Casewise") -> "Casewise":
-        return Casewise(
-            {name: own.merge(other.summaries[name]) for name, own in self.summaries.items()},
-            tuple(map(ListedCases.merge, self.picked, other.picked)),
-        )
 
 
 def casewise(fitted: FitWithRows, listings: Sequence[Listing] = (Listing(),)) -> Casewise:

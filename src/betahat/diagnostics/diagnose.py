@@ -42,9 +42,10 @@ class Diagnosis:
     @cached_property
     def scatter(self) -> "Scatter":
         """What the plots need, from passes of its own."""
-        from betahat.diagnostics.plot_data.scatter import scatter_of
+        from betahat.diagnostics.plot_data.coordinates import Coordinates
+        from betahat.diagnostics.plot_data.scatter import scatter_at
 
-        return scatter_of(self.fitted, self.time)
+        return scatter_at(self.fitted, Coordinates(self.fitted.fit, self.time))
 
     def to_dict(self) -> dict[str, Any]:
         tests = {name: test._asdict() for name, test in self.tests.items()}

@@ -26,8 +26,13 @@ class Inflation(NamedTuple):
 
     @property
     def adjusted(self) -> float:
-        """GVIF^(1/(2 df)): how many times wider the intervals are. Its square is like a VIF."""
+        """GVIF^(1/(2 df)): how many times wider the intervals are."""
         return math.exp(self.log_gvif / (2 * self.df))
+
+    @property
+    def vif(self) -> float:
+        """The figure that compares with the VIF of a single column."""
+        return self.adjusted**2
 
 
 def gvif(fit: Fit) -> list[Inflation]:
@@ -116,24 +121,18 @@ def response_correlations(fit: Fit) -> Correlations:
         else:
             root = solution.triangle[int(fit.design.intercept) :]
             unit = root / wide.norm(root, axis=0)
-            varies = (fit.sums.moments[1][fit.design.positions] > 0) | (not fit.from_mean)
+            varies = (fit.moments[1] > 0) | (not fit.from_mean)
             zero_order = np.where(varies, np.clip(unit[:, -1] @ unit, -1, 1), np.nan)[:-1]
-        own = fit.coefficients.estimate / wide.norm(solution.basis)  # the root of its own SS
+        own = fit.coefficients.estimate / fit.unit_errors  # the root of its own SS
         own[: fit.design.intercept] = np.nan
-        total = fit.sums.moments[1][-1] if fit.from_mean else wide.norm(solution.root[:, -1])
+        total = fit.moments[1][-1] if fit.from_mean else wide.norm(solution.root[:, -1])
         return Correlations(zero_order, own / np.hypot(own, solution.residual_norm), own / total)
 
 
-class Descriptives(NamedTuple):
-    """Means and standard deviations of the coefficients' columns and then the response."""
+def descriptives(fit: Fit) -> tuple[Floats, Floats]:
+    """Return the means and standard deviations of the coefficients' columns and then the response.
 
-    means: Floats
-    deviations: Floats
-
-
-def descriptives(fit: Fit) -> Descriptives:
-    """Describe the columns, with precision weights scaled to add up to n."""
-    means, spreads = fit.sums.moments
-    positions = fit.design.positions
-    divisor = math.sqrt(fit.sums.weight * (fit.n - 1) / fit.n)
-    return Descriptives(means[positions], spreads[positions] / divisor)
+    Precision weights are scaled to add up to n.
+    """
+    means, spreads = fit.moments
+    return means, spreads / math.sqrt(fit.weight * (fit.n - 1) / fit.n)

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from betahat.arrays import Floats, Ints
+from betahat.arrays import Floats, Ints, Mask
 from betahat.diagnostics.checks.heteroscedasticity import SizeSums, SquareSums
 from betahat.diagnostics.checks.listed import FROM_RESIDUALS, Evidence
 from betahat.diagnostics.checks.normality import ResidualShape
 from betahat.diagnostics.checks.serial_correlation import SerialSums
+from betahat.diagnostics.residuals.additive import Additive
 from betahat.diagnostics.residuals.augmented_fit import AugmentedFit, CurvatureSums
 from betahat.diagnostics.residuals.extremes import Extremes, taken
-from betahat.diagnostics.residuals.probes import Probes, curvature_of
+from betahat.diagnostics.residuals.probes import Probes
 from betahat.model.fit import Fit
 from betahat.model.influence import Influence
 from betahat.passes.residuals import Residuals, over_residuals
@@ -20,7 +21,7 @@ from betahat.table.runner import merge_present
 
 
 @dataclass(frozen=True, eq=False)
-class Pattern:
+class Pattern(Additive):
     """Sums that a curve or an outlier could distort, and that may be taken again without it."""
 
     sizes: SizeSums
@@ -39,34 +40,16 @@ class Pattern:
             SerialSums.of(fit, piece, scaled, time),
         )
 
-    def merge(self, later: "Pattern") -> "Pattern":
-        return Pattern(
-            self.sizes.merge(later.sizes),
-            self.shape.merge(later.shape),
-            self.serial.merge(later.serial),
-        )
-
 
 @dataclass(frozen=True, eq=False)
-class ResidualSums:
+class ResidualSums(Additive):
     pattern: Pattern
     curvature: CurvatureSums
     squares: SquareSums
     extremes: Extremes
     press_shares: float
-    lowest: Floats  # of each probe that may have a logarithm; the last is of the response
+    reaches_zero: Mask  # by probe, and so has no logarithm; the last is of the response
     standalone: tuple[Evidence, ...]
-
-    def merge(self, later: "ResidualSums") -> "ResidualSums":
-        return ResidualSums(
-            self.pattern.merge(later.pattern),
-            self.curvature.merge(later.curvature),
-            self.squares.merge(later.squares),
-            self.extremes.merge(later.extremes),
-            self.press_shares + later.press_shares,
-            np.minimum(self.lowest, later.lowest),
-            tuple(a.merge(b) for a, b in zip(self.standalone, later.standalone, strict=True)),
-        )
 
 
 def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> ResidualSums:
@@ -77,11 +60,11 @@ def gather(fit: Fit, sample: Sample, probes: Probes, time: str | None) -> Residu
         lowest[-1] = piece.y.min()
         return ResidualSums(
             Pattern.of(fit, piece, z, influence.scaled, time),
-            CurvatureSums.of(piece, curvature_of(fit, probes, piece, z)),
+            CurvatureSums.of(piece, probes.curvature_terms(fit, piece, z)),
             SquareSums.of(piece, influence.scaled),
             Extremes.of(influence),
             influence.press_share,
-            lowest,
+            lowest <= 0,
             tuple(check(fit, piece) for check in FROM_RESIDUALS),
         )
 
@@ -104,7 +87,7 @@ def gather_adjusted(
             return None
         piece = piece if keep.all() else taken(piece, np.flatnonzero(keep), columns=True)
         z = probes.standardised(piece)
-        scaled = adjusted.residuals(piece, curvature_of(fit, probes, piece, z))
+        scaled = adjusted.residuals(piece, probes.curvature_terms(fit, piece, z))
         scaled = scaled if piece.precision is None else scaled * np.sqrt(piece.precision)
         return Pattern.of(fit, piece, z, scaled, time)
 

@@ -22,7 +22,7 @@ from betahat.diagnostics.checks.small_sample_variance import SmallSampleTrend, s
 from betahat.diagnostics.residual_pass import Pattern, ResidualSums, gather_adjusted
 from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.few_rows import FewRows, few_rows
-from betahat.diagnostics.residuals.probes import Probes, curvature_of
+from betahat.diagnostics.residuals.probes import Probes
 from betahat.lazy import cached_property
 from betahat.model.distributions import t_p_value
 from betahat.model.fit import Fit
@@ -54,7 +54,7 @@ class Judge:
     @cached_property
     def augmented(self) -> AugmentedFit:
         rows = self.evidence.extremes.rows
-        terms = curvature_of(self.fit, self.probes, rows, self.probes.standardised(rows))
+        terms = self.probes.curvature_terms(self.fit, rows, self.probes.standardised(rows))
         return AugmentedFit.of(self.evidence.curvature, self.fit.df_resid, rows, terms)
 
     @cached_property
@@ -68,13 +68,13 @@ class Judge:
     @cached_property
     def _curves(self) -> list[curvature.Curve]:
         places = [row.place for row in self._suspects if row.serious_outlier or row.influential]
-        return curvature.find_curves(self.augmented, self.probes, self.evidence.lowest > 0, places)
+        positive = ~self.evidence.reaches_zero
+        return curvature.find_curves(self.augmented, self.probes, positive, places)
 
     @cached_property
     def _with_curves(self) -> AugmentedFit:
-        return self.augmented.adding(
-            j for curve in self._curves if curve.matters for j in curve.columns
-        )
+        columns = (j for curve in self._curves if curve.matters for j in curve.columns)
+        return self.augmented.adding(columns)
 
     @property
     def _is_curved(self) -> bool:
@@ -121,10 +121,10 @@ class Judge:
         rivals = [self._skew_p_value, *t_p_value(sizes, fit.df_resid - 1) * fit.n]
         rivals += [curve.test.p_value * len(self.probes) for curve in self._curves]
         left = normality.ResidualShape.of_values(found.residuals)
-        still_skewed = normality.leans_the_same_way(left, seen.shape)
+        still_skewed = left.leans_as(seen.shape)
         if still_skewed and left.test.p_value < _SKEW_UNDER_TREND and seen.shape.is_clear:
             return None
-        if normality.is_skewed(seen.shape):
+        if seen.shape.is_skewed:
             rivals.append(seen.shape.test.p_value)
         if self.time is not None and not self.tied:
             rivals.append(serial_correlation.serial_p_value(self.distribution, seen.serial))
@@ -137,28 +137,25 @@ class Judge:
         if self._adjusted is None:
             return None
         seen, rest = (
-            heteroscedasticity.strongest_trend(
-                self.fit, self.probes, pattern.sizes, self._correlation
-            )
-            for pattern in (self.evidence.pattern, self._adjusted)
+            heteroscedasticity.strongest_trend(self.fit, self.probes, each.sizes, self._correlation)
+            for each in (self.evidence.pattern, self._adjusted)
         )
         # The likelihood test has used up part of a small sample's false alarms.
-        limit = (
-            heteroscedasticity.FALSE_ALARMS / 2 if self._few else heteroscedasticity.FALSE_ALARMS
-        )
+        limit = heteroscedasticity.FALSE_ALARMS / (2 if self._few else 1)
         if rest is None or rest.p_value < self._limit(limit):
             return rest
         gross = self._is_curved or any(unusual_rows.is_gross(self.fit, row) for row in self._rows)
         supported = seen is not None and seen.p_value < limit
         return seen if supported and not gross and rest.p_value < _HINT_OF_TREND else None
 
+    @property
+    def _spread_is_unequal(self) -> bool:
+        return self._variance_trend is not None and self._variance_trend.matters
+
     @cached_property
     def _rest_is_non_normal(self) -> bool:
-        rest = self._adjusted
-        limit = self._limit(normality.FALSE_ALARMS)
-        return (
-            rest is not None and rest.shape.test.p_value < limit and normality.is_marked(rest.shape)
-        )
+        rest, limit = self._adjusted, self._limit(normality.FALSE_ALARMS)
+        return rest is not None and rest.shape.test.p_value < limit and rest.shape.is_marked
 
     @cached_property
     def _shape(self) -> normality.ResidualShape | None:
@@ -169,28 +166,22 @@ class Judge:
         gross = any(abs(row.t) > unusual_rows.beyond_any_tail(self.fit) for row in self._rows)
         if self._is_curved or gross:
             return rest if self._rest_is_non_normal else None
-        leaning = normality.leans_the_same_way(rest, seen) and rest.test.p_value < _HINT_OF_SKEW
+        leaning = rest.leans_as(seen) and rest.test.p_value < _HINT_OF_SKEW
         skewed = (leaning and seen.is_clear) or self._skew_p_value < small_sample_skew.FALSE_ALARMS
         return seen if self._rest_is_non_normal or skewed else None
 
     @property
     def tied(self) -> bool:
-        return self.time is not None and serial_correlation.is_tied(
-            self.fit, self.evidence.pattern.serial
-        )
+        sums = self.evidence.pattern.serial
+        return self.time is not None and serial_correlation.is_tied(self.fit, sums)
 
     @cached_property
     def _serial(self) -> serial_correlation.SerialSums | None:
         if self.time is None or self.tied or self._adjusted is None:
             return None
-        sums = self._adjusted.serial
+        p_value = serial_correlation.serial_p_value(self.distribution, self._adjusted.serial)
         # A curve fitted to autocorrelated errors absorbs some of that, so this limit stays.
-        return (
-            sums
-            if serial_correlation.serial_p_value(self.distribution, sums)
-            < serial_correlation.FALSE_ALARMS
-            else None
-        )
+        return self._adjusted.serial if p_value < serial_correlation.FALSE_ALARMS else None
 
     @property
     def _correlation(self) -> float:
@@ -200,9 +191,7 @@ class Judge:
         """Keep the curves that unequal spread, autocorrelation or a few clusters cannot explain."""
         if (trend := self._small_sample_trend) is not None:
             return [c for c in self._curves if trend.curve_p_value(c.columns) < _CURVE_UNDER_TREND]
-        inflation: float = (
-            _TREND_INFLATION if heteroscedasticity.trend_matters(self._variance_trend) else 1
-        )
+        inflation: float = _TREND_INFLATION if self._spread_is_unequal else 1
         inflation *= (1 + self._correlation) / (1 - self._correlation)
         covariance = self.fit.covariance
         if covariance.clusters and covariance.middle is not None:
@@ -211,19 +200,15 @@ class Judge:
 
     def _skew_comes_first(self, shape: normality.ResidualShape) -> bool:
         """Whether the skew is clearer than the unequal spread, which lengthens both tails."""
-        if self._variance_trend is not None and self._skew_p_value < self._variance_trend.p_value:
-            return True
-        clearer = (
-            self._variance_trend is not None and shape.test.p_value < self._variance_trend.p_value
-        )
-        return clearer and self._adjusted is not None and normality.is_skewed(self._adjusted.shape)
+        trend, rest = self._variance_trend, self._adjusted
+        assert trend is not None and rest is not None
+        clearer = shape.test.p_value < trend.p_value
+        return self._skew_p_value < trend.p_value or (clearer and rest.shape.is_skewed)
 
     def _stretch(self) -> float:
         """Estimate how many times longer the errors' tails are than normal ones."""
         stretch = 1.0
-        if self._variance_trend is not None and heteroscedasticity.trend_matters(
-            self._variance_trend
-        ):
+        if self._variance_trend is not None and self._variance_trend.matters:
             stretch += 3 * self._variance_trend.size
         if self._adjusted is not None and self._rest_is_non_normal:
             skew, kurtosis = self._adjusted.shape.moments
@@ -233,10 +218,7 @@ class Judge:
     def findings(self) -> Iterator[Finding]:
         """Yield the findings in the order in which to deal with them."""
         fit, extremes = self.fit, self.evidence.extremes
-        positive, unequal = (
-            bool(self.evidence.lowest[-1] > 0),
-            heteroscedasticity.trend_matters(self._variance_trend),
-        )
+        positive = not self.evidence.reaches_zero[-1]
         rows, stretch = self._rows, self._stretch()
         if stretch > 1:
             rows = unusual_rows.beside_long_tails(fit, rows, stretch)
@@ -251,11 +233,10 @@ class Judge:
             yield from serial_correlation.serial_findings(
                 fit, self._serial, self.time, repeats=repeats
             )
-        yield from heteroscedasticity.trend_findings(fit, self._variance_trend, positive=positive)
-        if self._shape is not None:
-            explained = unequal and not self._skew_comes_first(self._shape)
-            yield from normality.shape_findings(
-                fit, self._shape, explained=explained, positive=positive
-            )
+        if (trend := self._variance_trend) is not None:
+            yield from heteroscedasticity.trend_findings(fit, trend, positive=positive)
+        if (shape := self._shape) is not None:
+            explained = self._spread_is_unequal and not self._skew_comes_first(shape)
+            yield from normality.shape_findings(fit, shape, explained=explained, positive=positive)
         for evidence in self.evidence.standalone:
             yield from evidence.findings(self.fitted)

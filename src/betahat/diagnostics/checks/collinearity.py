@@ -27,14 +27,14 @@ def collinearity_findings(fit: Fit) -> Iterator[Finding]:
         return
     terms = main_terms(fit)
     ranked = sorted(_overlap(fit, terms), key=lambda each: -round(each.adjusted, 6))
-    raised = [each for each in ranked if _vif(each) >= _RAISED]
+    raised = [each for each in ranked if each.vif >= _RAISED]
     hidden = _hides_effects(fit, raised)
-    involved = raised if hidden else [each for each in raised if _vif(each) >= _HIGH]
+    involved = raised if hidden else [each for each in raised if each.vif >= _HIGH]
     if not involved:
         if len(terms) < len(fit.design.terms) and (variance_inflation(fit) >= _HIGH).any():
             yield from _by_construction(fit, terms)
         return
-    largest = _vif(involved[0])
+    largest = involved[0].vif
     names = [fit.design.describe(each.term.variables[0]) for each in involved[:_MOST_NAMED]]
     seen = _seen(names, len(involved), largest)
     columns = [name for each in involved for name in each.term.columns]
@@ -79,10 +79,6 @@ def _seen(names: list[str], count: int, vif: float) -> Message:
     )
 
 
-def _vif(inflation: Inflation) -> float:
-    return inflation.adjusted**2
-
-
 def _overlap(fit: Fit, terms: Sequence[CodedTerm]) -> list[Inflation]:
     """Return GVIFs about the mean among these terms alone, so products and powers add nothing."""
     if len(terms) < 2:
@@ -95,13 +91,9 @@ def _overlap(fit: Fit, terms: Sequence[CodedTerm]) -> list[Inflation]:
     return term_inflation(solve(fit.sums, [0, *columns, fit.sums.width - 1]), terms, places)
 
 
-def _kept(fit: Fit, term: CodedTerm) -> list[int]:
-    return [j for j in term.coefficients if not fit.aliased[j]]
-
-
 def _hides_effects(fit: Fit, raised: Sequence[Inflation]) -> bool:
     """Whether the terms are significant together while none of their coefficients is."""
-    columns = [j for each in raised for j in _kept(fit, each.term)]
+    columns = [j for each in raised for j in each.term.coefficients if not fit.aliased[j]]
     if len(raised) < 2 or (fit.coefficients.p_value[columns] < _SIGNIFICANT).any():
         return False
     solution = fit.solution

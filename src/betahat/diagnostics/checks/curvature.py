@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from betahat.arrays import Mask
 from betahat.diagnostics.checks.remedies import logged_response
@@ -57,10 +58,9 @@ def find_curves(
     model: AugmentedFit, probes: Probes, positive: Mask, suspects: Sequence[int]
 ) -> list[Curve]:
     """Find curves in single predictors, unless one in the fitted values explains clearly more."""
-    first = list(_candidates(model, probes, positive, suspects))
-    overall = [curve for curve in first if curve.variable is None]
+    candidates = list(_candidates(model, probes, positive, suspects))
+    overall = [[curve] for curve in candidates if curve.variable is None]
     found: list[Curve] = []
-    candidates = first
     while own := [curve for curve in candidates if curve.variable is not None]:
         best = max(own, key=lambda curve: curve.score)
         found += [best] if best.matters or not found else []
@@ -68,7 +68,7 @@ def find_curves(
         if len(found) == _MOST_CURVES or not best.matters or model.exact:
             break
         candidates = list(_candidates(model, probes, positive, suspects))
-    accounts = [found, *([curve] for curve in overall)] if found else [[c] for c in overall]
+    accounts = [found, *overall] if found else overall
     return max(accounts, key=lambda curves: sum(curve.score for curve in curves), default=[])
 
 
@@ -101,50 +101,38 @@ def curve_findings(fit: Fit, curves: Sequence[Curve], *, positive: bool) -> Iter
     """Report the curves. `positive` says whether the response is always above zero."""
     if not curves:
         return
-    first, formula = curves[0], fit.design.formula
     share = 1 - math.prod(1 - curve.share for curve in curves)
     names = [fit.design.describe(c.variable) for c in curves if c.variable is not None]
     columns = [name for c in curves if c.variable is not None for name in c.variable.columns]
-    if not first.matters:
-        yield note(
-            "nonlinearity",
-            msg(
-                "With so many rows a slight curve can be detected, but it accounts for only "
-                "{share:%} of the residual variation: too little to matter.",
-                share=share,
-            ),
-            columns=columns,
+    if not curves[0].matters:
+        slight = msg(
+            "With so many rows a slight curve can be detected, but it accounts for only "
+            "{share:%} of the residual variation: too little to matter.",
+            share=share,
         )
-    elif names:
-        for curve in curves:
-            formula = _with_curve(formula, curve)
-        yield warning(
-            "nonlinearity",
-            msg(
-                "The residuals follow a curve in {terms}, which accounts for {share:%} of their "
-                "variation.",
-                terms=names,
-                share=share,
-            ),
-            msg("The model is therefore too high in some ranges and too low in others."),
-            remedies=[Remedy(formula.text)],
-            columns=columns,
+        yield note("nonlinearity", slight, columns=columns)
+        return
+    if names:
+        seen = msg(
+            "The residuals follow a curve in {terms}, which accounts for {share:%} of their "
+            "variation.",
+            terms=names,
+            share=share,
         )
+        why = msg("The model is therefore too high in some ranges and too low in others.")
+        remedies = [Remedy(reduce(_with_curve, curves, fit.design.formula).text)]
     else:
-        yield warning(
-            "nonlinearity",
-            msg(
-                "The residuals follow a curve in the fitted values, which accounts for {share:%} "
-                "of their variation.",
-                share=share,
-            ),
-            msg(
-                "No single predictor explains it: the effects may multiply rather than add, or "
-                "depend on one another."
-            ),
-            remedies=[*logged_response(fit, positive=positive), *_crossed(fit)],
-            columns=columns,
+        seen = msg(
+            "The residuals follow a curve in the fitted values, which accounts for {share:%} "
+            "of their variation.",
+            share=share,
         )
+        why = msg(
+            "No single predictor explains it: the effects may multiply rather than add, or "
+            "depend on one another."
+        )
+        remedies = [*logged_response(fit, positive=positive), *_crossed(fit)]
+    yield warning("nonlinearity", seen, why, remedies=remedies, columns=columns)
 
 
 def _with_curve(formula: Formula, curve: Curve) -> Formula:

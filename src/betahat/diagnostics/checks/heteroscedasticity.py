@@ -9,6 +9,7 @@ import numpy as np
 from betahat.arrays import Floats, cross
 from betahat.design.design import Design
 from betahat.diagnostics.checks.remedies import logged_response, robust_errors
+from betahat.diagnostics.residuals.additive import Additive
 from betahat.diagnostics.residuals.probes import MOST_PROBED, Probes
 from betahat.diagnostics.statistic import Statistic, times
 from betahat.formula.nodes import Node
@@ -25,7 +26,7 @@ _LEAST_DF = 8
 
 
 @dataclass(frozen=True, eq=False)
-class SquareSums:
+class SquareSums(Additive):
     """Sums for regressing the squared residuals on the model's columns."""
 
     totals: Floats  # of 1, u² and u⁴
@@ -39,10 +40,6 @@ class SquareSums:
         gram = None if piece.precision is None else cross(times(piece.q, piece.frequency), piece.q)
         totals = np.append(counted.sum(axis=1), counted[1] @ both[1])
         return SquareSums(totals, cross(counted, piece.q), gram)
-
-    def merge(self, other: "SquareSums") -> "SquareSums":
-        gram = None if self.gram is None or other.gram is None else self.gram + other.gram
-        return SquareSums(self.totals + other.totals, self.cross + other.cross, gram)
 
 
 def breusch_pagan(fit: Fit, sums: SquareSums) -> Statistic:
@@ -65,7 +62,7 @@ def breusch_pagan(fit: Fit, sums: SquareSums) -> Statistic:
 
 
 @dataclass(frozen=True, eq=False)
-class SizeSums:
+class SizeSums(Additive):
     """Sums for regressing the residuals' sizes, a = min(|r|, 2), on each probe and factor.
 
     Unlike the squares, they are little swayed by a skew or an outlier.
@@ -94,12 +91,6 @@ class SizeSums:
             levels.append(np.array([np.bincount(codes, row, count) for row in each[:2]], float))
         return SizeSums(np.array(totals), along, higher, tuple(levels))
 
-    def merge(self, other: "SizeSums") -> "SizeSums":
-        levels = tuple(a + b for a, b in zip(self.levels, other.levels, strict=True))
-        return SizeSums(
-            self.totals + other.totals, self.along + other.along, self.higher + other.higher, levels
-        )
-
 
 @dataclass(frozen=True)
 class VarianceTrend:
@@ -108,6 +99,10 @@ class VarianceTrend:
     seen: Message
     rising: bool  # with the fitted values, as when errors are proportional
     columns: tuple[str, ...] = ()  # along which the spread changes; none for the fitted values
+
+    @property
+    def matters(self) -> bool:
+        return self.size >= _MATTERS
 
 
 def strongest_trend(
@@ -190,9 +185,8 @@ def widening(name: Text, high: float, low: float, rising: bool) -> Message:
 
 def _between_levels(fit: Fit, sums: SizeSums) -> Iterator[_Pattern]:
     mean = sums.totals[1] / sums.totals[0]
-    for (variable, factor), (counts, totals) in zip(
-        fit.design.factors.items(), sums.levels, strict=False
-    ):
+    factors = fit.design.factors.items()
+    for (variable, factor), (counts, totals) in zip(factors, sums.levels, strict=False):
         present = np.flatnonzero(counts)
         if len(present) > 1:
             means = totals[present] / counts[present]
@@ -207,31 +201,19 @@ def _between_levels(fit: Fit, sums: SizeSums) -> Iterator[_Pattern]:
             yield explained, len(present) - 1, 2.5, seen, variable.columns
 
 
-def trend_matters(trend: VarianceTrend | None) -> bool:
-    return trend is not None and trend.size >= _MATTERS
-
-
-def trend_findings(fit: Fit, trend: VarianceTrend | None, *, positive: bool) -> Iterator[Finding]:
-    if trend is None:
-        return
-    if not trend_matters(trend):
+def trend_findings(fit: Fit, trend: VarianceTrend, *, positive: bool) -> Iterator[Finding]:
+    seen, columns = trend.seen, trend.columns
+    if not trend.matters:
         if trend.p_value < FALSE_ALARMS / 10:
             slight = msg("With so many rows this can be detected, but it is too small to matter.")
-            yield note("heteroscedasticity", trend.seen, slight, columns=trend.columns)
+            yield note("heteroscedasticity", seen, slight, columns=columns)
     elif fit.covariance.robust:
         allowed = msg("The robust standard errors allow for this; prediction intervals do not.")
-        yield note("heteroscedasticity", trend.seen, allowed, columns=trend.columns)
+        yield note("heteroscedasticity", seen, allowed, columns=columns)
     else:
-        yield warning(
-            "heteroscedasticity",
-            trend.seen,
-            msg(
-                "The coefficients stand, but their standard errors, the p-values and prediction "
-                "intervals assume an equal spread."
-            ),
-            remedies=[
-                *robust_errors(fit),
-                *logged_response(fit, positive=positive and trend.rising),
-            ],
-            columns=trend.columns,
+        why = msg(
+            "The coefficients stand, but their standard errors, the p-values and prediction "
+            "intervals assume an equal spread."
         )
+        remedies = robust_errors(fit) + logged_response(fit, positive=positive and trend.rising)
+        yield warning("heteroscedasticity", seen, why, remedies=remedies, columns=columns)

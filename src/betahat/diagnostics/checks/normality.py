@@ -31,13 +31,8 @@ class ResidualShape:
         squares = np.square(scaled)
         counted = times(squares, counts)
         n = len(scaled) if counts is None else counts.sum()
-        powers = [
-            n,
-            times(scaled, counts).sum(),
-            counted.sum(),
-            counted @ scaled,
-            counted @ squares,
-        ]
+        total = times(scaled, counts).sum()
+        powers = [n, total, counted.sum(), counted @ scaled, counted @ squares]
         values = None
         if fit.n <= MOST_FOR_SHAPIRO and not fit.tally.fractional:
             values = scaled if counts is None else np.repeat(scaled, counts.astype(np.intp))
@@ -66,6 +61,20 @@ class ResidualShape:
     @property
     def is_clear(self) -> bool:
         return self.test.p_value < FALSE_ALARMS
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether the departure is large enough to spoil a prediction interval."""
+        skew, kurtosis = self.moments
+        return abs(skew) >= 0.5 or abs(kurtosis) >= 1
+
+    @property
+    def is_skewed(self) -> bool:
+        skew, kurtosis = self.moments
+        return abs(skew) >= 0.8 and kurtosis <= 3 * skew**2 + 1
+
+    def leans_as(self, whole: "ResidualShape") -> bool:
+        return self.moments[0] * math.copysign(1, whole.moments[0]) >= 0.5
 
     @cached_property
     def test(self) -> Statistic:
@@ -112,27 +121,12 @@ def _coefficients(n: int) -> Floats:
     return np.concatenate([-ends, middle, ends[::-1]])
 
 
-def is_marked(shape: ResidualShape) -> bool:
-    """Whether the departure is large enough to spoil a prediction interval."""
-    skew, kurtosis = shape.moments
-    return abs(skew) >= 0.5 or abs(kurtosis) >= 1
-
-
-def is_skewed(shape: ResidualShape) -> bool:
-    skew, kurtosis = shape.moments
-    return abs(skew) >= 0.8 and kurtosis <= 3 * skew**2 + 1
-
-
-def leans_the_same_way(rest: ResidualShape, whole: ResidualShape) -> bool:
-    return rest.moments[0] * math.copysign(1, whole.moments[0]) >= 0.5
-
-
 def shape_findings(
     fit: Fit, shape: ResidualShape, *, explained: bool, positive: bool
 ) -> Iterator[Finding]:
     """Report clearly non-normal residuals. `explained` says unequal spread may be the cause."""
     skew, kurtosis = shape.moments
-    if not is_marked(shape) or fit.df_resid < _LEAST_DF or (explained and abs(skew) < 1):
+    if not shape.is_marked or fit.df_resid < _LEAST_DF or (explained and abs(skew) < 1):
         return
     if kurtosis > 3 * skew**2 + 1:
         seen = msg("The residuals have heavy tails (excess kurtosis {value:1f}).", value=kurtosis)
@@ -144,31 +138,16 @@ def shape_findings(
         seen = msg(
             "The residuals are not bell-shaped (excess kurtosis {value:1f}).", value=kurtosis
         )
+    columns = fit.design.formula.response.columns
     remedies = logged_response(fit, positive=positive and skew >= 0.5)
     # An estimate averages the errors, which divides their skewness by √n and their kurtosis by n.
     lasting = abs(skew) / math.sqrt(fit.df_resid) >= 0.1 or abs(kurtosis) / fit.df_resid >= 0.05
-    if lasting and not explained:
+    if explained:
+        why = msg("Their unequal spread may be the cause.")
+        yield note("non_normality", seen, why, columns=columns)
+    elif lasting:
         why = msg("In a sample of this size, that makes p-values and intervals only approximate.")
-        yield warning(
-            "non_normality",
-            seen,
-            why,
-            remedies=remedies,
-            columns=fit.design.formula.response.columns,
-        )
-    elif explained:
-        yield note(
-            "non_normality",
-            seen,
-            msg("Their unequal spread may be the cause."),
-            columns=fit.design.formula.response.columns,
-        )
+        yield warning("non_normality", seen, why, remedies=remedies, columns=columns)
     else:
         why = msg("With this many rows the tests still hold, but prediction intervals do not.")
-        yield note(
-            "non_normality",
-            seen,
-            why,
-            remedies=remedies,
-            columns=fit.design.formula.response.columns,
-        )
+        yield note("non_normality", seen, why, remedies=remedies, columns=columns)

@@ -112,10 +112,6 @@ def serial_p_value(distribution: DurbinWatson, sums: SerialSums) -> float:
     return min(below / 0.8, (1 - below) / 0.2)
 
 
-def serial_matters(fit: Fit, sums: SerialSums) -> bool:
-    return abs(sums.correlation) >= _MATTERS and not is_tied(fit, sums)
-
-
 def is_tied(fit: Fit, sums: SerialSums) -> bool:
     """Whether so many rows share a time that the file's order decides who is whose neighbour."""
     return bool(sums.ties > _MOST_TIED * fit.n)
@@ -129,7 +125,7 @@ def serial_findings(fit: Fit, sums: SerialSums, column: str, *, repeats: bool) -
         column=column,
         value=sums.correlation,
     )
-    if not serial_matters(fit, sums):
+    if not abs(sums.correlation) >= _MATTERS or is_tied(fit, sums):
         slight = msg("With so many rows this can be detected, but it is too small to matter.")
         yield note("autocorrelation", seen, slight, columns=[column])
     elif fit.covariance.allows_correlation_along(column):
@@ -159,12 +155,9 @@ def serial_findings(fit: Fit, sums: SerialSums, column: str, *, repeats: bool) -
 
 def tied_findings(fit: Fit, column: str) -> Iterator[Finding]:
     if not fit.covariance.clusters:
-        yield note(
-            "autocorrelation",
-            msg(
-                "Many rows share a value of {column}, so serial correlation was not judged. If "
-                "the same units were measured repeatedly, name them with --cluster.",
-                column=column,
-            ),
-            columns=[column],
+        unjudged = msg(
+            "Many rows share a value of {column}, so serial correlation was not judged. If "
+            "the same units were measured repeatedly, name them with --cluster.",
+            column=column,
         )
+        yield note("autocorrelation", unjudged, columns=[column])

@@ -69,19 +69,18 @@ def reversal_findings(fit: Fit) -> Iterator[Finding]:
         j, variables = each.term.start, each.term.variables
         name = design.names[j] if each.term.parts[0].factor else design.describe(variables[0])
         other = ":".join(map(design.describe, each.behind.variables))
-        values = {"term": name, "alone": each.alone, "value": fit.solution.coefficients[j]}
+        value, p_value = fit.solution.coefficients[j], fit.coefficients.p_value[j]
+        values = {"other": other, "term": name, "alone": each.alone, "value": value}
         if len(design.terms) == 2:
             seen = msg(
                 "The slope of {term} is {alone} alone but {value} with {other} held fixed: "
                 "a reversal known as Simpson's paradox.",
-                other=other,
                 **values,
             )
         else:
             seen = msg(
                 "The slope of {term} is {alone} alone but {value} with the other predictors "
                 "held fixed, chiefly {other}: a reversal known as Simpson's paradox.",
-                other=other,
                 **values,
             )
         why = msg(
@@ -90,16 +89,9 @@ def reversal_findings(fit: Fit) -> Iterator[Finding]:
             term=name,
             other=other,
         )
-        unsure = []
-        if not fit.coefficients.p_value[j] < 0.05:
-            p_value = fit.coefficients.p_value[j]
-            unsure = [msg("The reversed slope could also be zero ({p:p=}).", p=p_value)]
+        sentences = [seen, why]
+        if not p_value < 0.05:
+            sentences.append(msg("The reversed slope could also be zero ({p:p=}).", p=p_value))
         remedy = Remedy(design.formula.with_terms([variables]).text)
-        yield note(
-            "sign_reversal",
-            seen,
-            why,
-            *unsure,
-            remedies=[remedy],
-            columns=[*each.term.columns, *each.behind.columns],
-        )
+        columns = [*each.term.columns, *each.behind.columns]
+        yield note("sign_reversal", *sentences, remedies=[remedy], columns=columns)

@@ -38,6 +38,5 @@ def _standardised_skewness(values: Floats) -> float:
     scale = ordered @ (2 * first - 1)
     if scale <= 1e-9 * n:
         return 0.0
-    return float(
-        ordered @ (6 * second - 6 * first + 1) / scale / math.sqrt(0.1866 / n + 0.8 / n**2)
-    )
+    skewness = ordered @ (6 * second - 6 * first + 1) / scale
+    return float(skewness / math.sqrt(0.1866 / n + 0.8 / n**2))

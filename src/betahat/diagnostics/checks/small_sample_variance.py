@@ -60,10 +60,8 @@ def small_sample_trend(fit: Fit, probes: Probes, few: FewRows) -> SmallSampleTre
     ratio, place, sizes = _LOG_RATIOS[step], places[probe], np.abs(rows[-1])
     spreads, name = np.exp(ratio * place), probe_name(fit, [*probes.variables, None][probe])
     seen = widening(name, sizes[place > 0].mean(), sizes[place <= 0].mean(), bool(ratio > 0))
-    trend = VarianceTrend(
-        p_value, float(spreads.std() / spreads.mean()), seen, bool(z[-1] @ place * ratio > 0)
-    )
-    return SmallSampleTrend(trend, rows / spreads, rank)
+    size, rising = float(spreads.std() / spreads.mean()), bool(z[-1] @ place * ratio > 0)
+    return SmallSampleTrend(VarianceTrend(p_value, size, seen, rising), rows / spreads, rank)
 
 
 def _ranks(values: Floats) -> Floats:

@@ -7,12 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from betahat.arrays import Floats
 from betahat.diagnostics.checks.remedies import robust_errors
 from betahat.diagnostics.residuals.augmented_fit import AugmentedFit
 from betahat.diagnostics.residuals.extremes import Extremes, outlier_limit
-from betahat.engine import wide
-from betahat.language import Message, Text, msg, msg_n
+from betahat.language import Text, msg, msg_n
 from betahat.model.distributions import t_p_value
 from betahat.model.fit import Fit
 from betahat.model.influence import Influence
@@ -26,6 +24,7 @@ _OFF_THE_LINE = 0.018
 _HEAVY, _RULING = 0.5, 4  # Cook's distances
 _GROSS = 1.4  # times the limit for an outlier
 _LEAST_DF = 3
+_CHECK = msg("Look for a recording error; if there is none, report the fit with and without it.")
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,9 @@ def unusual_rows(fit: Fit, extremes: Extremes) -> list[Unusual]:
     standardised, student = influence.std_residual, influence.student_residual
     student = np.where(np.isnan(student), np.copysign(np.inf, standardised), student)
     p_values, changes = t_p_value(student, fit.df_resid - 1), influence.dfbeta
+    errors = np.where(fit.aliased, np.nan, fit.unit_errors)
     # Not DFBETAS, which is undefined if the other rows fit exactly.
-    moves = np.nan_to_num(np.abs(changes / fit.sigma / _lengths(fit)[:, None]))
+    moves = np.nan_to_num(np.abs(changes / fit.sigma / errors[:, None]))
     if fit.design.intercept and fit.df_model:
         moves[0] = 0
     found, off_line = [], _OFF_THE_LINE / max(3, fit.rank)
@@ -70,10 +70,6 @@ def unusual_rows(fit: Fit, extremes: Extremes) -> list[Unusual]:
             flags = (outlying, serious_outlier, influential)
             found.append(Unusual(place, row, float(t), float(cook), share, *flags, j, without))
     return sorted(found, key=lambda unusual: -unusual.share)
-
-
-def _lengths(fit: Fit) -> Floats:
-    return np.where(fit.aliased, np.nan, wide.norm(fit.solution.basis))
 
 
 def is_gross(fit: Fit, row: Unusual) -> bool:
@@ -127,30 +123,15 @@ def outlier_findings(
             )
         )
     numbers, columns = [row.row for row in outlying], fit.design.formula.response.columns
-    if not worst.serious_outlier:
-        yield note(
-            "outlier",
-            *sentences,
-            msg("Among so many rows, the fit is hardly affected."),
-            columns=columns,
-            rows=numbers,
-        )
-        return
-    held = msg(
-        "That row alone holds {share:%} of the residual variation.", share=min(worst.share, 1)
-    )
-    yield warning(
-        "outlier",
-        *sentences,
-        held,
-        _CHECK,
-        remedies=robust_errors(fit),
-        columns=columns,
-        rows=numbers,
-    )
-
-
-_CHECK = msg("Look for a recording error; if there is none, report the fit with and without it.")
+    if worst.serious_outlier:
+        share = min(worst.share, 1)
+        held = msg("That row alone holds {share:%} of the residual variation.", share=share)
+        sentences += [held, _CHECK]
+        remedies = robust_errors(fit)
+        yield warning("outlier", *sentences, remedies=remedies, columns=columns, rows=numbers)
+    else:
+        sentences.append(msg("Among so many rows, the fit is hardly affected."))
+        yield note("outlier", *sentences, columns=columns, rows=numbers)
 
 
 def influence_findings(
@@ -167,28 +148,17 @@ def influence_findings(
         rows=[names[row.row] for row in shown[:MOST_NAMED]],
         values=[row.cooks_d for row in shown[:MOST_NAMED]],
     )
-    effect = _effect(fit, worst, names[worst.row])
+    effect = msg(
+        "Without {row}, the coefficient of {term} would be {other:3g} instead of {value:3g}.",
+        row=names[worst.row],
+        term=fit.design.names[worst.coefficient],
+        other=worst.without,
+        value=fit.solution.coefficients[worst.coefficient],
+    )
     numbers, columns = [row.row for row in shown], fit.design.columns_of([worst.coefficient])
     if not serious:
         yield note("influence", seen, effect, columns=columns, rows=numbers)
     else:
         advice = [] if worst.serious_outlier else [_CHECK]  # an outlier's finding has given it
-        yield warning(
-            "influence",
-            seen,
-            effect,
-            *advice,
-            remedies=robust_errors(fit),
-            columns=columns,
-            rows=numbers,
-        )
-
-
-def _effect(fit: Fit, row: Unusual, name: Text) -> Message:
-    return msg(
-        "Without {row}, the coefficient of {term} would be {other:3g} instead of {value:3g}.",
-        row=name,
-        term=fit.design.names[row.coefficient],
-        other=row.without,
-        value=fit.solution.coefficients[row.coefficient],
-    )
+        sentences, remedies = [seen, effect, *advice], robust_errors(fit)
+        yield warning("influence", *sentences, remedies=remedies, columns=columns, rows=numbers)

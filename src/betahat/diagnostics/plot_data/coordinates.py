@@ -51,9 +51,8 @@ class Coordinates:
     def factors(self) -> Mapping[str, Factor]:
         """The factors by data column, except columns that also enter as numbers."""
         design = self.fit.design
-        numeric = {
-            n for v in design.formula.variables if v not in design.factors for n in v.columns
-        }
+        others = (v for v in design.formula.variables if v not in design.factors)
+        numeric = {name for variable in others for name in variable.columns}
         return {f.column: f for f in design.factors.values() if f.column not in numeric}
 
     @cached_property
@@ -68,7 +67,7 @@ class Coordinates:
         """The data columns behind the largest |t|, in the formula's order."""
         design, t = self.fit.design, np.nan_to_num(np.abs(self.fit.coefficients.t))
         terms = sorted(design.terms, key=lambda term: -t[term.coefficients].max(initial=0))
-        ranked = dict.fromkeys(n for term in terms for v in term.variables for n in v.columns)
+        ranked = dict.fromkeys(name for term in terms for name in term.columns)
         chosen = set(list(ranked)[:most])
         return [name for name in design.formula.predictors if name in chosen]
 

@@ -15,6 +15,7 @@ from betahat.diagnostics.plot_data.coordinates import (
     Pair,
     PlottedQuantity,
 )
+from betahat.diagnostics.residuals.additive import Additive
 from betahat.diagnostics.residuals.extremes import largest
 from betahat.language import Text
 from betahat.lazy import cached_property
@@ -33,15 +34,9 @@ PlottedRows = dict[PlottedQuantity, Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class Bins:
+class Bins(Additive):
     counts: Mapping[Pair, Floats]
     margins: Mapping[PlottedQuantity, Floats]  # fine histograms
-
-    def merge(self, other: "Bins") -> "Bins":
-        return Bins(
-            {pair: own + other.counts[pair] for pair, own in self.counts.items()},
-            {key: own + other.margins[key] for key, own in self.margins.items()},
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,10 +100,6 @@ def centres(edges: Floats) -> Floats:
     return edges[:-1] / 2 + edges[1:] / 2
 
 
-def scatter_of(fitted: FitWithRows, time: str | None) -> Scatter:
-    return scatter_at(fitted, Coordinates(fitted.fit, time))
-
-
 def scatter_at(fitted: FitWithRows, coordinates: Coordinates) -> Scatter:
     fit = fitted.fit
 
@@ -123,9 +114,8 @@ def scatter_at(fitted: FitWithRows, coordinates: Coordinates) -> Scatter:
     edges = {key: _edges(held[key], len(coordinates.levels(key))) for key in coordinates.keys}
     bins = None
     if fit.tally.used > MOST_POINTS:
-        bins = over_residuals(
-            fitted.sample, fit.solution, partial(_binned, coordinates, edges), Bins.merge
-        )
+        count = partial(_binned, coordinates, edges)
+        bins = over_residuals(fitted.sample, fit.solution, count, Bins.merge)
     ids = fitted.frame.row_ids(map(int, held[ROW][_notable(held)]))
     return Scatter(coordinates, held, ids, edges, bins)
 

@@ -67,9 +67,8 @@ class GroupLine(NamedTuple):
 
 def overall_line(scatter: Scatter, reversal: Reversal) -> tuple[Floats, Floats]:
     j, means = reversal.term.start, scatter.coordinates.fit.sums.moments[0]
-    return through(
-        scatter.held[model_column(j)][scatter.typical], reversal.alone, (means[j], means[-1])
-    )
+    x = scatter.held[model_column(j)][scatter.typical]
+    return through(x, reversal.alone, (means[j], means[-1]))
 
 
 def reversal_groups(scatter: Scatter, reversal: Reversal) -> list[GroupLine]:
@@ -81,14 +80,11 @@ def reversal_groups(scatter: Scatter, reversal: Reversal) -> list[GroupLine]:
     if not levels and len(distinct) > 4:
         codes = np.searchsorted(np.quantile(by[places], [1 / 3, 2 / 3]), by[places])
         sizes = np.bincount(codes)
-    groups = []
+    groups, slope = [], scatter.coordinates.fit.solution.coefficients[j]
     for code in np.sort(np.argsort(-sizes, kind="stable")[:_MOST_LEVELS]):
         if len(own := places[codes == code]):
-            centre = (
-                np.average(x[own], weights=counts[own]),
-                np.average(y[own], weights=counts[own]),
-            )
-            line = through(x[own], scatter.coordinates.fit.solution.coefficients[j], centre)
+            mean_x, mean_y = (np.average(each[own], weights=counts[own]) for each in (x, y))
+            line = through(x[own], slope, (mean_x, mean_y))
             level = levels[int(by[own[0]])] if levels else None
             groups.append(GroupLine(own, level, (by[own].min(), by[own].max()), line))
     return groups
@@ -97,10 +93,9 @@ def reversal_groups(scatter: Scatter, reversal: Reversal) -> list[GroupLine]:
 def comparable(fit: Fit, columns: list[int]) -> Estimates:
     """Each coefficient times its column's deviation, or as it is for a dummy."""
     design, own = fit.design, fit.coefficients
-    deviations = descriptives(fit).deviations
+    _, deviations = descriptives(fit)
     dummies = [j for t in design.terms if all(p.factor for p in t.parts) for j in t.coefficients]
     deviations[dummies] = 1
     scale = deviations[columns]
-    return Estimates(
-        own.estimate[columns] * scale, own.std_error[columns] * scale, own.df, own.level
-    )
+    estimate, error = own.estimate[columns] * scale, own.std_error[columns] * scale
+    return Estimates(estimate, error, own.df, own.level)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from betahat.arrays import Floats, cross
+from betahat.diagnostics.residuals.additive import Additive
 from betahat.diagnostics.statistic import Statistic, times
 from betahat.passes.residuals import Residuals
 
@@ -17,7 +18,7 @@ def weights_of(piece: Residuals) -> Floats | None:
 
 
 @dataclass(frozen=True, eq=False)
-class CurvatureSums:
+class CurvatureSums(Additive):
     """Weighted products of the curvature terms, then the residual, with themselves and Q."""
 
     gram: Floats
@@ -27,9 +28,6 @@ class CurvatureSums:
     def of(piece: Residuals, terms: Floats) -> "CurvatureSums":
         weighted = times(terms, weights_of(piece))
         return CurvatureSums(cross(weighted, terms), cross(weighted, piece.q))
-
-    def merge(self, other: "CurvatureSums") -> "CurvatureSums":
-        return CurvatureSums(self.gram + other.gram, self.cross + other.cross)
 
 
 @dataclass(frozen=True, eq=False)

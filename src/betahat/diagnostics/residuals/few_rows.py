@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.diagnostics.residuals.probes import Probes, curvature_of
+from betahat.diagnostics.residuals.probes import Probes
 from betahat.model.fit import Fit
 from betahat.passes.residuals import Residuals, over_residuals
 from betahat.passes.sample import Sample
@@ -32,7 +32,7 @@ def few_rows(fit: Fit, sample: Sample, probes: Probes) -> FewRows | None:
 
     def hold(piece: Residuals) -> Floats:
         z = probes.standardised(piece)
-        rows = np.vstack([piece.q, curvature_of(fit, probes, piece, z)])
+        rows = np.vstack([piece.q, probes.curvature_terms(fit, piece, z)])
         rows = np.vstack([z, rows if piece.precision is None else rows * np.sqrt(piece.precision)])
         return rows if piece.frequency is None else np.repeat(rows, piece.frequency.astype(int), 1)
 

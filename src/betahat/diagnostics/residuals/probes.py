@@ -47,14 +47,14 @@ class Probes:
 
     @staticmethod
     def of(fit: Fit) -> "Probes":
-        means, spreads = (values[fit.design.positions] for values in fit.sums.moments)
+        means, spreads = fit.moments
         numeric = {
             term.start: term.variables[0]
             for term in main_terms(fit)
             if term.parts[0].factor is None and spreads[term.start] > 0
         }
         columns = strongest(fit, list(numeric), MOST_PROBED)
-        root, centre = math.sqrt(fit.sums.weight), means[-1]
+        root, centre = math.sqrt(fit.weight), means[-1]
         if fit.from_mean:
             explained = spreads[-1] * fit.r if fit.r > _NO_SPREAD else math.inf
         else:
@@ -79,8 +79,8 @@ class Probes:
             row *= 1 / scale
         return z
 
-    def curvature_terms(self, piece: Residuals, z: Floats, last: Floats) -> Floats:
-        """Return every square, every cube, the logarithms, and then `last`."""
+    def curvature_terms(self, fit: Fit, piece: Residuals, z: Floats) -> Floats:
+        """Return every square, every cube, the logarithms, and last the residual over s."""
         count = len(self)
         terms = np.empty((2 * count + len(self.logged) + 1, len(piece)))
         z = z if self.origins is None else z - self.origins[:, None]
@@ -89,7 +89,7 @@ class Probes:
         for row, probe in zip(terms[2 * count :], self.logged, strict=False):
             np.multiply(piece.x[self.columns[probe]], 1 / self.centres[probe], out=row)
             np.log(np.maximum(row, 1e-300, out=row), out=row)
-        terms[-1] = last
+        terms[-1] = piece.residual / fit.sigma
         return terms
 
     def shapes(self, probe: int, *, positive: bool) -> dict[str, tuple[int, ...]]:
@@ -98,7 +98,3 @@ class Probes:
         if positive and probe in self.logged:
             shapes["log"] = (2 * len(self) + int(np.searchsorted(self.logged, probe)),)
         return shapes
-
-
-def curvature_of(fit: Fit, probes: Probes, piece: Residuals, z: Floats) -> Floats:
-    return probes.curvature_terms(piece, z, piece.residual / fit.sigma)
