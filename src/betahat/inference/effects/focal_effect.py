@@ -1,6 +1,7 @@
 """The effect of one variable, and the columns that moderate it."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -8,9 +9,15 @@ from betahat.arrays import Floats
 from betahat.design.terms import CodedTerm
 from betahat.engine.paired import Paired
 from betahat.formula.nodes import Node
-from betahat.inference.effects import derivatives, reference_grid
+from betahat.inference.effects import derivatives
 from betahat.inference.effects.predictors import Predictors
-from betahat.inference.effects.reference_grid import ReferenceGrid
+from betahat.inference.effects.reference_grid import (
+    ReferenceGrid,
+    estimate,
+    evaluator,
+    heights,
+    of_terms,
+)
 from betahat.lazy import cached_property
 from betahat.model.estimates import Estimates
 
@@ -36,24 +43,16 @@ class FocalEffect:
 
     @cached_property
     def terms(self) -> list[CodedTerm]:
-        return [
-            term
-            for term in self.predictors.fit.design.terms
-            if any(self.column in variable.columns for variable in term.variables)
-        ]
+        return [term for term in self.predictors.fit.design.terms if self.column in term.columns]
 
     @cached_property
     def moderators(self) -> list[str]:
         """The columns that the effect depends on. A curve or a factor lists its own first."""
         if self.is_factor:
-            names = [n for term in self.terms for v in term.variables for n in v.columns]
+            each = [list(term.columns) for term in self.terms]
         else:
-            names = [
-                name
-                for term in self.terms
-                for name in derivatives.moderators(term.variables, self.variable)
-            ]
-        return sorted(dict.fromkeys(names), key=lambda name: name != self.column)
+            each = [derivatives.moderators(term.variables, self.variable) for term in self.terms]
+        return sorted(dict.fromkeys(chain(*each)), key=lambda name: name != self.column)
 
     @property
     def is_curved(self) -> bool:
@@ -74,13 +73,9 @@ class FocalEffect:
 
     def weights(self, points: ReferenceGrid) -> Paired:
         if not self.is_factor:
-            return reference_grid.of_terms(
-                self.predictors, self._filled(points), self.terms, self.variable
-            )
-        reference = reference_grid.of_terms(
-            self.predictors, points.fixing(self.column, 0), self.terms
-        )
-        return reference_grid.of_terms(self.predictors, points, self.terms) - reference
+            return of_terms(self.predictors, self._filled(points), self.terms, self.variable)
+        reference = of_terms(self.predictors, points.fixing(self.column, 0), self.terms)
+        return of_terms(self.predictors, points, self.terms) - reference
 
     def _filled(self, points: ReferenceGrid) -> ReferenceGrid:
         """Fix the column at 1 if its mean is unknown and its slope is the same everywhere."""
@@ -88,21 +83,19 @@ class FocalEffect:
         return points if known or self.is_curved else points.fixing(self.column, 1)
 
     def at(self, points: ReferenceGrid) -> Estimates:
-        return reference_grid.estimate(self.predictors.fit, self.weights(points))
+        return estimate(self.predictors.fit, self.weights(points))
 
     def intercepts(self, points: ReferenceGrid) -> Estimates:
         """Estimate the response where a line's variable is zero, or a factor at its reference."""
         predictors = self.predictors
         if self.is_factor:
-            weights = reference_grid.heights(predictors, points.fixing(self.column, 0))
+            weights = heights(predictors, points.fixing(self.column, 0))
         else:
             points = self._filled(points)
-            x = reference_grid.evaluator(predictors, points, self.variable.columns).value(
-                self.variable
-            )
+            x = evaluator(predictors, points, self.variable.columns).value(self.variable)
             with np.errstate(all="ignore"):
-                weights = reference_grid.heights(predictors, points) - self.weights(points) * x
-        return reference_grid.estimate(predictors.fit, weights)
+                weights = heights(predictors, points) - self.weights(points) * x
+        return estimate(predictors.fit, weights)
 
 
 def stands_alone(predictors: Predictors, expression: Node) -> bool:
@@ -111,10 +104,8 @@ def stands_alone(predictors: Predictors, expression: Node) -> bool:
     def alone(node: Node) -> bool:
         if node == expression:
             return True
-        return (
-            node.value not in expression.columns
-            if node.kind == "name"
-            else all(map(alone, node.parts))
-        )
+        if node.kind == "name":
+            return node.value not in expression.columns
+        return all(map(alone, node.parts))
 
     return all(map(alone, predictors.fit.design.formula.variables))

@@ -11,13 +11,12 @@ import numpy as np
 from betahat.arrays import Floats
 from betahat.formula.functions import function_of
 from betahat.formula.nodes import Node
-from betahat.inference.effects import reference_grid
 from betahat.inference.effects.derivatives import degree
 from betahat.inference.effects.focal_effect import FocalEffect, stands_alone
 from betahat.inference.effects.johnson_neyman import Section
 from betahat.inference.effects.predictors import Chosen, Predictors
 from betahat.inference.effects.products import Product, is_written_product, judge_products
-from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid
+from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid, estimate, heights
 from betahat.inference.effects.slopes import curves
 from betahat.model.estimates import Estimates, records, strict
 from betahat.model.fit import Fit
@@ -64,13 +63,10 @@ class Profile:
                 x = np.linspace(spread.low, spread.high, _DRAWN)
             else:
                 return None
-            weights = reference_grid.heights(
-                predictors, ReferenceGrid.crossing({focus.column: x, **self.others})
-            )
-            y = reference_grid.estimate(predictors.fit, weights).estimate.reshape(-1, len(x))
-            return (
-                Lines(x, ReferenceGrid.crossing(self.others), y) if np.isfinite(y).any() else None
-            )
+            points = ReferenceGrid.crossing({focus.column: x, **self.others})
+            y = estimate(predictors.fit, heights(predictors, points)).estimate.reshape(-1, len(x))
+            if np.isfinite(y).any():
+                return Lines(x, ReferenceGrid.crossing(self.others), y)
         return None
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,10 +83,10 @@ class Profile:
 @dataclass(frozen=True, eq=False)
 class Interactions:
     predictors: Predictors
-    products: tuple[Product, ...]
-    explained: tuple[tuple[Product, Profile | None], ...]  # None where it cannot be shown
-    powers: tuple[tuple[str, Profile | None], ...]
-    more_powers: tuple[str, ...]
+    products: Sequence[Product]
+    explained: Sequence[tuple[Product, Profile | None]]  # None where it cannot be shown
+    powers: Sequence[tuple[str, Profile | None]]
+    more_powers: Sequence[str]
     findings: tuple[Finding, ...]
 
     def to_dict(self) -> dict[str, Any]:
@@ -120,18 +116,9 @@ def explain_interactions(fit: Fit, data_range: DataRange | None) -> Interactions
     shown = {profile.focus.column for _, profile in explained if profile}
     raised = (v.columns[0] for v in fit.design.formula.variables if _is_power(v))
     names = [name for name in dict.fromkeys(raised) if name not in (*shown, *predictors.factors)]
-    powers = [
-        (name, _profile(FocalEffect.on(predictors, name), [name]))
-        for name in names[:MOST_EXPLAINED]
-    ]
-    return Interactions(
-        predictors,
-        tuple(products),
-        tuple(explained),
-        tuple(powers),
-        tuple(names[MOST_EXPLAINED:]),
-        tuple(findings),
-    )
+    first, more = names[:MOST_EXPLAINED], names[MOST_EXPLAINED:]
+    powers = [(name, _profile(FocalEffect.on(predictors, name), [name])) for name in first]
+    return Interactions(predictors, products, explained, powers, more, tuple(findings))
 
 
 def _is_power(variable: Node) -> bool:
@@ -147,10 +134,8 @@ def _focal_effect(predictors: Predictors, product: Product) -> FocalEffect:
         product.columns, key=lambda name: (name in predictors.factors, predictors.is_discrete(name))
     )
     variable = next(v for v in product.terms[0].variables if column in v.columns)
-    whole = not (
-        _is_power(variable) or is_written_product(variable) or function_of(variable).is_basis
-    )
-    if column not in predictors.factors and whole and stands_alone(predictors, variable):
+    compound = _is_power(variable) or is_written_product(variable) or function_of(variable).is_basis
+    if column not in predictors.factors and not compound and stands_alone(predictors, variable):
         return FocalEffect(predictors, variable)
     return FocalEffect.on(predictors, column)
 
@@ -169,8 +154,6 @@ def _profile(focus: FocalEffect, columns: Sequence[str]) -> Profile | None:
     if not focus.is_curved:
         with suppress(DataError):
             others = [name for name in predictors.names if name not in focus.variable.columns]
-            held, intercepts = (
-                HeldColumns.of(predictors, points, others),
-                focus.intercepts(points).estimate,
-            )
+            every = HeldColumns.of(predictors, points, others)
+            intercepts, held = focus.intercepts(points).estimate, every
     return Profile(focus, chosen, points, effects, intercepts, held, turning)

@@ -10,10 +10,9 @@ import numpy as np
 
 from betahat.arrays import Floats
 from betahat.engine.paired import Paired
-from betahat.inference.effects import reference_grid
 from betahat.inference.effects.focal_effect import FocalEffect
 from betahat.inference.effects.predictors import Spread
-from betahat.inference.effects.reference_grid import ReferenceGrid
+from betahat.inference.effects.reference_grid import ReferenceGrid, estimate, take
 from betahat.inference.effects.roots import sign_changes
 from betahat.lazy import cached_property
 from betahat.model.estimates import Estimates
@@ -85,11 +84,9 @@ class Section:
         weights = self.focus.weights(ReferenceGrid.along(self.moderator, self._anchors, self.at))
         if self.is_linear:
             with np.errstate(all="ignore"):
-                first = reference_grid.take(weights, np.array([0])) * Paired(
-                    np.array([0.0, 0.0, 1.0])
-                )
-                weights = reference_grid.take(weights, np.array([0, 1, 1])) - first
-        return reference_grid.estimate(self.focus.predictors.fit, weights)
+                first = take(weights, np.array([0])) * Paired(np.array([0.0, 0.0, 1.0]))
+                weights = take(weights, np.array([0, 1, 1])) - first
+        return estimate(self.focus.predictors.fit, weights)
 
     def _from_anchors(self, steps: float) -> float:
         first, second = self._anchors.tolist()

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from betahat.arrays import Floats
-from betahat.inference.effects import reference_grid
 from betahat.inference.effects.focal_effect import FocalEffect
 from betahat.inference.effects.pairs import Pairs
 from betahat.inference.effects.predictors import Chosen, Predictors
-from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid
+from betahat.inference.effects.reference_grid import HeldColumns, ReferenceGrid, estimate, heights
 from betahat.language import msg
 from betahat.model.estimates import Estimates, records
 from betahat.model.fit import Fit
@@ -36,15 +35,13 @@ class Means:
         undo, data_range = back_transform_of(self.predictors.fit.design), self.predictors.data_range
         if undo is None:
             return {}
-        estimates = self.estimates
+        estimates, smearing = self.estimates, data_range.smearing if data_range else np.nan
         with np.errstate(all="ignore"):
             return {
                 "median": undo.median(estimates.estimate),
                 "median_ci_low": undo.median(estimates.ci_low),
                 "median_ci_high": undo.median(estimates.ci_high),
-                "mean": undo.mean(
-                    estimates.estimate, data_range.smearing if data_range else np.nan
-                ),
+                "mean": undo.mean(estimates.estimate, smearing),
             }
 
     def to_dict(self) -> dict[str, Any]:
@@ -64,8 +61,8 @@ def adjusted_means(
     given = predictors.read(at)
     chosen = {column: _levels(predictors, column, given) for column in (*compared, *within)}
     points = ReferenceGrid.crossing(chosen | given)
-    weights = reference_grid.heights(predictors, points)
-    estimates = reference_grid.estimate(fit, weights)
+    weights = heights(predictors, points)
+    estimates = estimate(fit, weights)
     held = HeldColumns.of(predictors, points, predictors.names)
     pairs = Pairs.of(predictors, points, weights, compared)
     too_many = pairs is None and any(len(chosen[column]) > 1 for column in compared)
@@ -118,17 +115,12 @@ def _moderated(
     predictors: Predictors, compared: Sequence[str], points: ReferenceGrid
 ) -> Iterator[Finding]:
     for column in compared:
-        moderators = [
-            n for n in FocalEffect.on(predictors, column).moderators if n not in points.columns
-        ]
-        if moderators:
-            yield note(
-                "interaction",
-                msg(
-                    "The differences between the means of {column} change with {names}, so one set "
-                    "of means may mislead. Compare them at chosen values with --at.",
-                    column=column,
-                    names=moderators,
-                ),
-                columns=[column, *moderators],
+        every = FocalEffect.on(predictors, column).moderators
+        if moderators := [name for name in every if name not in points.columns]:
+            sentence = msg(
+                "The differences between the means of {column} change with {names}, so one set "
+                "of means may mislead. Compare them at chosen values with --at.",
+                column=column,
+                names=moderators,
             )
+            yield note("interaction", sentence, columns=[column, *moderators])

@@ -8,9 +8,9 @@ import numpy as np
 
 from betahat.arrays import Floats, Ints
 from betahat.engine.paired import Paired
-from betahat.inference.effects import reference_grid, tukey
+from betahat.inference.effects import tukey
 from betahat.inference.effects.predictors import Predictors
-from betahat.inference.effects.reference_grid import ReferenceGrid
+from betahat.inference.effects.reference_grid import ReferenceGrid, estimate, take
 from betahat.lazy import cached_property
 from betahat.model import distributions
 from betahat.model.estimates import Estimates, records
@@ -52,12 +52,10 @@ class Pairs:
         starts = np.arange(0, points.count, size)[:, None]
         first, second = ((starts + places).ravel() for places in np.triu_indices(size, 1))
         with np.errstate(all="ignore"):
-            gaps = reference_grid.take(weights, first) - reference_grid.take(weights, second)
-        plain = reference_grid.estimate(predictors.fit, gaps)
-        adjusted = Adjusted(
-            plain.estimate, plain.std_error, plain.df, plain.level, plain.testable, size
-        )
-        return Pairs(points, compared, first, second, adjusted)
+            gaps = take(weights, first) - take(weights, second)
+        plain = estimate(predictors.fit, gaps)
+        figures = (plain.estimate, plain.std_error, plain.df, plain.level, plain.testable)
+        return Pairs(points, compared, first, second, Adjusted(*figures, size))
 
     def to_dicts(self, predictors: Predictors) -> list[dict[str, Any]]:
         named = [predictors.plain_point(point) for point in self.points]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,12 +64,12 @@ class Predictors:
         return {name: Spread(e.mean, e.deviation, e.low, e.high) for name, e in extents}
 
     def _spreads_without_rows(self) -> Iterator[tuple[str, Spread]]:
-        design, sums, n = self.fit.design, self.fit.sums, self.fit.n
-        means, lengths = sums.moments
+        design, n = self.fit.design, self.fit.n
+        means, lengths = self.fit.moments
         for term in design.terms:
             if len(term.parts) == 1 and term.parts[0].factor is None:
-                variable, j = term.variables[0], design.positions[term.start]
-                deviation = float(lengths[j]) / math.sqrt(sums.weight * (n - 1) / n)
+                variable, j = term.variables[0], term.start
+                deviation = float(lengths[j]) / math.sqrt(self.fit.weight * (n - 1) / n)
                 if variable.kind == "name":
                     yield variable.value, Spread(float(means[j]), deviation)
                 elif variable.value == "center" and variable.parts[0].kind == "name":
@@ -145,12 +146,10 @@ class Predictors:
         alike = [k for k, level in enumerate(factor.levels) if fold(level) == fold(str(value))]
         if len(alike) == 1:
             return alike[0]
-        try:
+        with suppress(DataError):
             cell = self._cell(name, value)
             if self.fit.design.schema.only([name]).usable(cell)[0] is None:
                 return float(factor.codes(cell)[0])
-        except DataError:
-            pass
         raise DataError(
             msg(
                 "{column} has no level {level} among the rows used. Its levels are {levels}.",
@@ -184,14 +183,11 @@ class Predictors:
         for name, values in chosen.items():
             spread, column = self.spreads.get(name), self.fit.design.schema[name]
             if name not in self.factors and spread and any(map(spread.outside, values)):
-                yield warning(
-                    "extrapolation",
-                    msg(
-                        "A value of {column} given with --at is outside the data ({low} to "
-                        "{high}). The figures for it assume that the model still holds there.",
-                        column=name,
-                        low=shown_value(column, spread.low),
-                        high=shown_value(column, spread.high),
-                    ),
-                    columns=[name],
+                sentence = msg(
+                    "A value of {column} given with --at is outside the data ({low} to "
+                    "{high}). The figures for it assume that the model still holds there.",
+                    column=name,
+                    low=shown_value(column, spread.low),
+                    high=shown_value(column, spread.high),
                 )
+                yield warning("extrapolation", sentence, columns=[name])

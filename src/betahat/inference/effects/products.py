@@ -40,11 +40,8 @@ def is_written_product(variable: Node) -> bool:
     if variable.kind != "call" or variable.value != "I":
         return False
     inner = variable.parts[0]
-    return (
-        inner.kind == "product"
-        and "/" not in inner.value
-        and sum(bool(p.columns) for p in inner.parts) > 1
-    )
+    multiplies = inner.kind == "product" and "/" not in inner.value
+    return multiplies and sum(bool(part.columns) for part in inner.parts) > 1
 
 
 def judge_products(fit: Fit) -> tuple[list[Product], list[Finding]]:
@@ -74,7 +71,7 @@ def judge_products(fit: Fit) -> tuple[list[Product], list[Finding]]:
 def _highest(design: Design) -> list[tuple[tuple[str, ...], list[int]]]:
     families: dict[frozenset[str], tuple[tuple[str, ...], list[int]]] = {}
     for place, term in enumerate(design.terms):
-        columns = tuple(dict.fromkeys(name for v in term.variables for name in v.columns))
+        columns = term.columns
         if len(columns) > 1 and (len(term.parts) > 1 or is_written_product(term.variables[0])):
             families.setdefault(frozenset(columns), (columns, []))[1].append(place)
     holding = defaultdict(set)

@@ -124,12 +124,10 @@ def evaluator(predictors: Predictors, points: ReferenceGrid, names: Sequence[str
     columns: dict[str, Values] = {}
     for name in names:
         given, factor = points.columns.get(name), predictors.factors.get(name)
-        if factor is None:
-            columns[name] = (
-                np.full(points.count, predictors.spread(name).mean) if given is None else given
-            )
-        elif given is not None:
-            columns[name] = factor.as_values(given.astype(np.intp))
+        if given is not None:
+            columns[name] = given if factor is None else factor.as_values(given.astype(np.intp))
+        elif factor is None:
+            columns[name] = np.full(points.count, predictors.spread(name).mean)
     return Evaluator(Batch(range(points.count), columns), predictors.fit.design.learned, {})
 
 

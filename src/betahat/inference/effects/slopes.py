@@ -9,12 +9,11 @@ import numpy as np
 
 from betahat.formula.functions import function_of
 from betahat.formula.parse import parse_expression
-from betahat.inference.effects import reference_grid
 from betahat.inference.effects.focal_effect import FocalEffect, stands_alone
 from betahat.inference.effects.johnson_neyman import Section
 from betahat.inference.effects.pairs import Pairs
 from betahat.inference.effects.predictors import Chosen, Predictors
-from betahat.inference.effects.reference_grid import ReferenceGrid
+from betahat.inference.effects.reference_grid import ReferenceGrid, estimate
 from betahat.language import msg
 from betahat.model.estimates import Estimates, records, strict
 from betahat.model.fit import Fit
@@ -63,7 +62,7 @@ def simple_slopes(
         chosen[focus.column] = chosen.pop(focus.column)
     points = ReferenceGrid.crossing(chosen)
     weights = focus.weights(points)
-    estimates = reference_grid.estimate(fit, weights)
+    estimates = estimate(fit, weights)
     varied = [column for column, values in chosen.items() if len(values) > 1]
     compared = [column for column in varied[:1] if column in focus.moderators]
     moderator = _moderator(focus, varied)
@@ -82,9 +81,8 @@ def simple_slopes(
 
 def sections(focus: FocalEffect, moderator: str, chosen: Chosen) -> list[Section]:
     """Return a section for each combination of the other moderators, or none if too many."""
-    others = ReferenceGrid.crossing(
-        {c: v for c, v in chosen.items() if c != moderator and c in focus.moderators}
-    )
+    fixed = {c: v for c, v in chosen.items() if c != moderator and c in focus.moderators}
+    others = ReferenceGrid.crossing(fixed)
     return [Section(focus, moderator, at) for at in others] if others.count <= MOST_SECTIONS else []
 
 

@@ -117,13 +117,12 @@ class _Search:
             ahead = self._taking(ahead, self.widths[term], 1 << depth)
             self._record(ahead)
         self._branch(start, 0)
-        return [
-            (
-                self.forced | {t for bit, t in enumerate(self.order) if self.winners[k] >> bit & 1},
-                Size(math.sqrt(self.least[k]) * sketch.unit, k + sketch.intercept),
-            )
-            for k in np.flatnonzero(np.isfinite(self.least)).tolist()
-        ]
+        found = []
+        for k in np.flatnonzero(np.isfinite(self.least)).tolist():
+            taken = {term for bit, term in enumerate(self.order) if self.winners[k] >> bit & 1}
+            size = Size(math.sqrt(self.least[k]) * sketch.unit, k + sketch.intercept)
+            found.append((self.forced | taken, size))
+        return found
 
     def _branch(self, branches: _Branches, depth: int) -> None:
         if depth == len(self.order):
@@ -179,10 +178,8 @@ def _without(roots: Floats, width: int) -> Floats:
         length = np.sqrt(row[k] ** 2 + spare[k] ** 2)
         none = length == 0
         cosine, sine = (row[k] + none) / (length + none), spare[k] / (length + none)
-        row[k:], spare[k:] = (
-            cosine * row[k:] + sine * spare[k:],
-            cosine * spare[k:] - sine * row[k:],
-        )
+        kept, other = row[k:], spare[k:]
+        row[k:], spare[k:] = cosine * kept + sine * other, cosine * other - sine * kept
     return rest
 
 

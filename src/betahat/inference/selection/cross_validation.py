@@ -17,6 +17,7 @@ from betahat.model.fit import Fit
 from betahat.model.fitting import FitWithRows
 from betahat.passes.folds import fold_sums
 from betahat.passes.summing import CountedSums
+from betahat.spec.options import SelectionRule
 
 
 @dataclass(frozen=True)
@@ -38,31 +39,21 @@ class Validation:
 
 
 def cross_validate(
-    full: FitWithRows,
-    final: Fit,
-    choose: Callable[[Scope], Subset],
-    folds: int,
-    *,
-    starts_full: bool,
+    full: FitWithRows, final: Fit, choose: Callable[[Scope], Subset], rule: SelectionRule
 ) -> Validation | None:
     """Cross-validate the selection, or return None if too few rows remain without a fold."""
     fit, cluster = full.fit, full.frame.roles.cluster
     parts = fold_sums(
-        full.sample,
-        folds,
-        fit.sums.slices,
-        cluster=cluster,
-        whole_rows=fit.tally.fractional,
+        full.sample, rule.folds, fit.sums.slices, cluster=cluster, whole_rows=fit.tally.fractional
     )
     fewest = fit.n - max(part.tally.n for part in parts)
-    if fewest <= (fit.rank if starts_full else final.rank):
+    if fewest <= (fit.rank if rule.starts_full else final.rank):
         return None
     whole, errors, chosen, deficient_folds = Scope.of(fit), [], Counter[int](), 0
     for held, rest in zip(parts, _all_but_one(parts), strict=True):
         assert held.sums is not None and rest.sums is not None
-        scope = Scope(
-            Pool(fit.design, replace(rest.sums, tolerance=fit.sums.tolerance)), rest.tally
-        )
+        sums = replace(rest.sums, tolerance=fit.sums.tolerance)
+        scope = Scope(Pool(fit.design, sums), rest.tally)
         members = choose(scope)
         model = scope.fit(members)
         errors.append(_error(model, Pool(fit.design, held.sums).sums_for(model.design)))
@@ -71,9 +62,8 @@ def cross_validate(
             deficient_folds += model.rank < whole.size(members).rank
     error = float(wide.norm(np.array(errors)))
     unexplained = (error / final.solution.residual_norm) ** 2 * final.unexplained
-    return Validation(
-        len(parts), error / math.sqrt(fit.n), 1 - unexplained, chosen, deficient_folds, cluster
-    )
+    rmse = error / math.sqrt(fit.n)
+    return Validation(len(parts), rmse, 1 - unexplained, chosen, deficient_folds, cluster)
 
 
 def _all_but_one(

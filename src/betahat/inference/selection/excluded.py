@@ -81,7 +81,7 @@ def entry_order(
     """
     root = full.solution.triangle[int(full.design.intercept) :, :-1]
     lengths = wide.norm(root, axis=0)
-    varies = (full.sums.moments[1][full.design.positions[:-1]] > 0) | (not full.design.intercept)
+    varies = (full.moments[1][:-1] > 0) | (not full.design.intercept)
     # What is left of each column, and its weights on the columns at unit length.
     left = (root / np.where(varies & (lengths > 0), lengths, np.inf)).T.copy()
     weights, inflation = np.eye(len(left)), np.zeros(len(left))

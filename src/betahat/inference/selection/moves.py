@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -11,28 +10,6 @@ from betahat.inference.selection.scope import ReducedData, Scope, Size, Subset
 from betahat.lazy import cached_property
 
 _TRUSTED = 1e-7  # an error this small can only choose between moves that are as good as tied
-
-
-class SearchModel(Protocol):
-    @property
-    def members(self) -> Subset: ...
-
-    @property
-    def size(self) -> Size: ...
-
-    def after(self, terms: Sequence[int]) -> tuple[Floats, Ints]:
-        """Return the residual norm and rank if each of these terms alone entered or left."""
-
-    def moved(self, term: int) -> "SearchModel": ...
-
-
-def position(scope: Scope, members: Subset) -> SearchModel:
-    sketch = scope.sketch
-    return (
-        UpdatedModel.of(sketch, members)
-        if sketch.error < _TRUSTED
-        else RefittedModel(scope, members)
-    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +24,7 @@ class RefittedModel:
         return self.scope.size(self.members)
 
     def after(self, terms: Sequence[int]) -> tuple[Floats, Ints]:
+        """Return the residual norm and rank if each of these terms alone entered or left."""
         sizes = [self.moved(term).size for term in terms]
         return np.array([s.residual for s in sizes]), np.array([s.rank for s in sizes], np.intp)
 
@@ -134,8 +112,16 @@ class UpdatedModel:
             left = vectors[column].copy()
             if np.linalg.norm(left) > sketch.dependent:
                 dual = left / (left @ left)
-                vectors -= np.outer(
-                    np.where(live, vectors @ sketch.x[:, column], vectors @ left), dual
-                )
+                along = np.where(live, vectors @ sketch.x[:, column], vectors @ left)
+                vectors -= np.outer(along, dual)
                 vectors[column], live[column] = dual, True
         return UpdatedModel(sketch, self.members | terms, live, vectors)
+
+
+SearchModel = RefittedModel | UpdatedModel
+
+
+def position(scope: Scope, members: Subset) -> SearchModel:
+    if scope.sketch.error < _TRUSTED:
+        return UpdatedModel.of(scope.sketch, members)
+    return RefittedModel(scope, members)

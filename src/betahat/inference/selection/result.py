@@ -64,13 +64,11 @@ class Selection:
             full.figures, explained=explained, residual=left, rank=rank, perfect=False
         )
         names = ("r_squared", "adj_r_squared", "ss_resid", "aic", "bic")
-        criterion = (
-            math.nan if self.rule.criterion == "p" else score(self.rule, residual, rank, full.n)
-        )
+        scored = self.rule.criterion != "p"
         return {
             "n_coefficients": rank,
             **{name: float(getattr(figures, name)) for name in names},
-            "criterion": float(criterion),
+            "criterion": float(score(self.rule, residual, rank, full.n)) if scored else math.nan,
         }
 
     @cached_property
@@ -145,19 +143,17 @@ class Selection:
 
     def to_dict(self) -> dict[str, Any]:
         names = list(map(term_name, self.candidates))
-        result: dict[str, Any] = strict(
-            {
-                "method": self.rule.method,
-                "criterion": self.rule.criterion,
-                "candidates": names,
-                "forced": list(map(term_name, self.forced)),
-                "start": self._record(self.path.start),
-                "steps": list(map(self._record, self.path.steps)),
-                "terms": list(map(term_name, self.path.terms)),
-                "cross_validation": self.validation and self.validation.to_dict(names),
-            }
-        )
-        return result
+        result = {
+            "method": self.rule.method,
+            "criterion": self.rule.criterion,
+            "candidates": names,
+            "forced": list(map(term_name, self.forced)),
+            "start": self._record(self.path.start),
+            "steps": list(map(self._record, self.path.steps)),
+            "terms": list(map(term_name, self.path.terms)),
+            "cross_validation": self.validation and self.validation.to_dict(names),
+        }
+        return dict(strict(result))
 
     def _record(self, step: SelectionStep) -> dict[str, Any]:
         return {
@@ -195,22 +191,16 @@ def select_terms(
     with single_threaded_blas():  # A search is many small products, which threads only slow.
         best = rule.method == "best"
         path = best_subsets(scope, rule, forced) if best else walk(scope, rule, first, movable)
-    final = _final(full, path.terms).with_errors(options)
-    validation = None
-    if rule.folds and not final.fit.perfect:
-        with single_threaded_blas():
-            validation = cross_validate(
-                full, final.fit, choose, rule.folds, starts_full=rule.starts_full
-            )
-    return Selection(full, final, rule, scope.listed(forced), path, validation)
-
-
-def _final(full: FitWithRows, terms: tuple[Term, ...]) -> FitWithRows:
-    if not terms and not full.fit.design.intercept:
+    if not path.terms and not full.fit.design.intercept:
         raise DataError(
             msg("No term was chosen, and the model has no intercept. Keep it, or --force a term.")
         )
-    return full.narrowed(submodel(full.fit, terms))
+    final = full.narrowed(submodel(full.fit, path.terms)).with_errors(options)
+    validation = None
+    if rule.folds and not final.fit.perfect:
+        with single_threaded_blas():
+            validation = cross_validate(full, final.fit, choose, rule)
+    return Selection(full, final, rule, scope.listed(forced), path, validation)
 
 
 def _named(text: str, formula: Formula, table: Table) -> Iterator[Term]:

@@ -102,9 +102,8 @@ class Scope:
         design = self.design(subset)
         sums = self.pool.sums_for(design)
         solution = solve(sums, design.positions)
-        return Fit(
-            design, sums, self.tally, solution, Covariance(self.tally.n - solution.rank), 0.95
-        )
+        classical = Covariance(self.tally.n - solution.rank)
+        return Fit(design, sums, self.tally, solution, classical, 0.95)
 
     @cached_property
     def sketch(self) -> ReducedData:
@@ -114,9 +113,8 @@ class Scope:
         for at in range(len(self.terms)):
             # Coded as it would be with only its parts, a term spans the same in any subset.
             least = design.formula.with_terms(self.listed(self.parts[at] | {at}))
-            own = next(
-                t for t in code_terms(least, design.factors) if t.variables == self.terms[at]
-            )
+            coded = code_terms(least, design.factors)
+            own = next(term for term in coded if term.variables == self.terms[at])
             recipes += map(self.pool.recipe, cells(own))
             owners += [at] * len(own.coefficients)
         start = int(design.intercept)
@@ -126,9 +124,8 @@ class Scope:
         root = solution.triangle[[*kept, -1], start:]
         lengths = wide.norm(root, axis=0)
         # What is left of a constant column is rounding.
-        empty = np.append(solution.aliased[start:], False) & (
-            lengths <= 1e-14 * solution.norms[start:]
-        )
+        tiny = lengths <= 1e-14 * solution.norms[start:]
+        empty = np.append(solution.aliased[start:], False) & tiny
         root = root / np.where(empty | (lengths == 0), np.inf, lengths)
         inverse = solution.elimination[0][np.ix_(kept, kept)] / np.sqrt(solution.pivots[kept])
         condition = float(wide.norm(inverse * lengths[kept - start, None]).max(initial=1))

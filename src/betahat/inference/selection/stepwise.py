@@ -50,12 +50,9 @@ def walk(
     scope: Scope, rule: SelectionRule, first: Subset, movable: Subset, most_steps: int | None = None
 ) -> SelectionPath:
     rough = scope.sketch.error > REPORTED_ERROR
-    visited = [
-        (at.members, scope.size(at.members) if rough else at.size)
-        for at in islice(
-            positions(scope, rule, first, movable), None if most_steps is None else most_steps + 1
-        )
-    ]
+    most = None if most_steps is None else most_steps + 1
+    models = islice(positions(scope, rule, first, movable), most)
+    visited = [(at.members, scope.size(at.members) if rough else at.size) for at in models]
     steps = [SelectionStep("start", None, scope.listed(first), visited[0][1])]
     for (before, _), (members, size) in pairwise(visited):
         (term,) = before ^ members

@@ -57,7 +57,8 @@ class Anova:
 def anova(fit: Fit, kind: int | None) -> Anova:
     """Test each term. Without a `kind` the tests are type II, which the report gives by default."""
     effects = list(_sequential(fit) if kind == 1 else _adjusted(fit, averaged=kind == 3))
-    findings = tuple(_untested(effects, kind))
+    untested = [effect.term for effect in effects if not effect.test.df_num]
+    findings = (_about_untested(untested, kind),) if untested else ()
     shown = [effect for effect in effects if kind != 1 or effect.test.df_num]
     return Anova(fit, kind or 2, kind is not None, tuple(shown), findings)
 
@@ -104,25 +105,17 @@ def _effect(fit: Fit, term: CodedTerm, gaps: Floats, test: FTest) -> Effect:
     return Effect(term, length * length, test, (length / total) ** 2)
 
 
-def _untested(effects: list[Effect], kind: int | None) -> Iterator[Finding]:
-    untested = [effect.term for effect in effects if not effect.test.df_num]
-    terms, columns = [term.name for term in untested], [c for t in untested for c in t.columns]
-    if terms and kind == 3:
-        yield note(
-            "aliased",
-            msg(
-                "There is no type III test of {terms}: it needs something that the data cannot "
-                "estimate, such as the mean of an empty cell. Type II needs no empty cell's mean.",
-                terms=terms,
-            ),
-            columns=columns,
+def _about_untested(untested: list[CodedTerm], kind: int | None) -> Finding:
+    terms = [term.name for term in untested]
+    if kind == 3:
+        sentence = msg(
+            "There is no type III test of {terms}: it needs something that the data cannot "
+            "estimate, such as the mean of an empty cell. Type II needs no empty cell's mean.",
+            terms=terms,
         )
-    elif terms:
-        yield note(
-            "aliased",
-            msg(
-                "There is no test of {terms}: the data cannot tell that from the other terms.",
-                terms=terms,
-            ),
-            columns=columns,
+    else:
+        sentence = msg(
+            "There is no test of {terms}: the data cannot tell that from the other terms.",
+            terms=terms,
         )
+    return note("aliased", sentence, columns=[name for term in untested for name in term.columns])

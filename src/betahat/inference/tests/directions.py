@@ -1,6 +1,6 @@
 """Linear hypotheses as directions in Q's coordinates, where sums of squares are just lengths."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -44,9 +44,7 @@ class Constraints:
         return Constraints(fit, eliminated, _broken(fit, scaled[:-1]))
 
     def take(self, columns: Ints) -> "Constraints":
-        return replace(
-            self, eliminated=self.eliminated[:, :, columns], broken=self.broken[:, columns]
-        )
+        return Constraints(self.fit, self.eliminated[:, :, columns], self.broken[:, columns])
 
     def directions(self) -> Directions:
         """Return the direction each constraint adds to the earlier ones; none may be redundant."""
@@ -93,7 +91,6 @@ def _broken(fit: Fit, weights: Floats) -> Floats:
 def _inverse_root(columns: Floats) -> Floats:
     """Return the upper triangular matrix that makes these unit columns orthonormal."""
     root = np.asarray(np.linalg.qr(columns, mode="r"))
-    np.fill_diagonal(
-        root, np.where(np.abs(np.diag(root)) > wide.ROUNDOFF, np.diag(root), wide.ROUNDOFF)
-    )
+    diagonal = np.diag(root)
+    np.fill_diagonal(root, np.where(np.abs(diagonal) > wide.ROUNDOFF, diagonal, wide.ROUNDOFF))
     return np.linalg.inv(root)

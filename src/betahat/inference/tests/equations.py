@@ -107,13 +107,11 @@ class _Reader:
             return _plus({}, left, 1 / number if sign == "/" else number)
         if _is_constant(left) and sign != "/":
             return _plus({}, right, left.get(_CONSTANT, 0))
-        raise self._error(
-            msg(
-                "A hypothesis must be linear, so coefficients cannot be multiplied or divided by "
-                "each other. The coefficient of a product is written a:b."
-            ),
-            position,
+        nonlinear = msg(
+            "A hypothesis must be linear, so coefficients cannot be multiplied or divided by "
+            "each other. The coefficient of a product is written a:b."
         )
+        raise self._error(nonlinear, position)
 
     def _signed(self) -> _Sum:
         multiple = 1
@@ -146,21 +144,17 @@ class _Reader:
     def _number(self, number: re.Match[str], *, is_name: bool) -> _Sum:
         value, self.position = float(number[0]), number.end()
         if is_name:
-            raise self._error(
-                msg(
-                    "{name} is both a number and a coefficient. Put the coefficient in backticks, "
-                    "or write the number as {name}e0.",
-                    name=number[0],
-                ),
-                number.start(),
+            ambiguous = msg(
+                "{name} is both a number and a coefficient. Put the coefficient in backticks, "
+                "or write the number as {name}e0.",
+                name=number[0],
             )
+            raise self._error(ambiguous, number.start())
         if re.match(r",[0-9]", self.text[self.position : self.position + 2]):
-            raise self._error(
-                msg(
-                    "Write decimals with a point, and put a space after a comma between equations."
-                ),
-                self.position,
+            comma = msg(
+                "Write decimals with a point, and put a space after a comma between equations."
             )
+            raise self._error(comma, self.position)
         if not math.isfinite(value):
             raise self._error(msg("This number is too large. Use a smaller one."), number.start())
         return {_CONSTANT: Fraction(repr(value))} if value else {}

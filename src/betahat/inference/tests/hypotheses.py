@@ -65,9 +65,8 @@ def _test(fit: Fit, text: str, equations: Sequence[LinearRestriction]) -> Hypoth
     if estimable:
         with np.errstate(over="ignore", invalid="ignore"):
             test = fit.wald(*Constraints.of(fit, weights, targets).directions()[:2])
-    return Hypothesis(
-        text, tuple(equations), test, estimable, each if len(equations) == 1 else None
-    )
+    combination = each if len(equations) == 1 else None
+    return Hypothesis(text, tuple(equations), test, estimable, combination)
 
 
 def _untested(fit: Fit, tested: Sequence[Hypothesis]) -> Iterator[Finding]:

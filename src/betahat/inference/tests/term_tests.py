@@ -45,9 +45,8 @@ class TermTests:
         return self._constraints.take(self._rows(places)).directions()
 
     def _rows(self, places: Sequence[int]) -> Ints:
-        return np.concatenate(
-            [np.arange(0), *(np.arange(*self._starts[[p, p + 1]]) for p in places)]
-        )
+        each = (range(self._starts[place], self._starts[place + 1]) for place in places)
+        return np.array([row for rows in each for row in rows], np.intp)
 
     def _containing(self, variables: Sequence[Node]) -> set[int]:
         return set.intersection(*(self._holding[variable] for variable in variables))
