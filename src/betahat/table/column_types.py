@@ -92,14 +92,9 @@ class Typing:
         table, typed = self._table, self._candidates
         gaps = {key: self._gaps(key) for key in table.keys if key not in typed}
         for block in table.blocks(table.keys, self._numeric()):
-            yield pl.DataFrame(
-                {
-                    key: _typed(self._values(typed[key], block), typed[key])
-                    if key in typed
-                    else _as_written(table, block, key, gaps[key])
-                    for key in table.keys
-                }
-            )
+            columns = {key: _typed(self._values(each, block), each) for key, each in typed.items()}
+            columns |= {key: _as_written(table, block, key, own) for key, own in gaps.items()}
+            yield pl.DataFrame({key: columns[key] for key in table.keys})
 
     def _numeric(self) -> Numeric:
         plain = (each.column for each in self._candidates.values() if not each.lossless)

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -111,18 +110,16 @@ class _Tally:
     first: list[float | str | None] = field(default_factory=list)
 
     def see(self, values: Values) -> None:
-        top = values[: FIRST_ROWS - len(self.first)]
-        if isinstance(top, Labels):
-            self.first += [top.levels[code] if code >= 0 else None for code in top.codes]
-        else:
-            self.first += [self._shown(value) for value in top.tolist()]
+        wanted = FIRST_ROWS - len(self.first)
         if isinstance(values, Labels):
+            self.first += [values.levels[c] if c >= 0 else None for c in values.codes[:wanted]]
             found = np.bincount(values.codes + 1, minlength=1)
             self.gaps += int(found[0])
             if len(self.counts) <= COUNTED_LEVELS:
                 used = np.flatnonzero(found[1:])[: COUNTED_LEVELS + 1]
                 self.counts.update({values.levels[code]: int(found[code + 1]) for code in used})
             return
+        self.first += map(self._shown, values[:wanted].tolist())
         self.gaps += int(np.isnan(values).sum())
         finite = values[np.isfinite(values)]
         self.low, self.high = finite.min(initial=self.low), finite.max(initial=self.high)
@@ -191,10 +188,10 @@ def peek(table: Table) -> Peek:
     for batch in table.whole_pass([]):
         n += len(batch)
         first_rows += map(int, batch.rows[: FIRST_ROWS - len(first_rows)])
-    tallies = _tally(table, columns, problems.__setitem__)
+    tallies = _tally(table, columns, problems)
     spelt = [tally.respelt for tally in tallies]
     if any(column.spellings for column in spelt):
-        tallies = _tally(table, spelt, problems.__setitem__)
+        tallies = _tally(table, spelt, problems)
     ranged = [tally for tally in tallies if tally.has_range]
     for batch in table.whole_pass([tally.column for tally in ranged]) if ranged else ():
         for tally in ranged:
@@ -209,9 +206,7 @@ def peek(table: Table) -> Peek:
     return Peek(table.source, n, tuple(peeks), tuple(first_rows), table.findings(used))
 
 
-def _tally(
-    table: Table, columns: Sequence[Column], refuse: Callable[[str, BetahatError], None]
-) -> list[_Tally]:
+def _tally(table: Table, columns: list[Column], problems: dict[str, BetahatError]) -> list[_Tally]:
     """Tally the columns in one pass, or on a refusal by halves, down to the columns at fault."""
     tallies = [_Tally(column) for column in columns]
     try:
@@ -222,10 +217,10 @@ def _tally(
         raise
     except BetahatError as error:
         if len(columns) == 1:
-            refuse(columns[0].name, error)
+            problems[columns[0].name] = error
             return []
         half = len(columns) // 2
-        return _tally(table, columns[:half], refuse) + _tally(table, columns[half:], refuse)
+        return _tally(table, columns[:half], problems) + _tally(table, columns[half:], problems)
     return tallies
 
 

@@ -36,34 +36,57 @@ def protected(name: str) -> ReadError:
 
 def about(column: Column, convention: Convention) -> Iterator[Finding]:
     """Say how a column was read, wherever a reader might have expected otherwise."""
-    name, fitted_unit = column.name, column.reading.unit
-    if column.categorical and column.value_labels:
-        yield labelled(name)
-    if column.numerals == "padded" and not column.levels:  # with levels, it is a model's column
-        yield padded(name)
-    if column.spellings:
-        yield _respelt(name, column.spellings)
+    yield from (note("reading", sentence) for sentence in _about_levels(column))
     if column.hours:
-        yield hours(name, convention.clock)
-    if convention.unit == "%" and fitted_unit == FRACTION:
-        yield note(
-            "reading",
-            msg("{name} is read as a fraction: 12% is {value:data}.", name=name, value=0.12),
+        yield _hours(column.name, convention.clock)
+    yield from (note("reading", sentence) for sentence in _about_values(column, convention))
+
+
+def _about_levels(column: Column) -> Iterator[Message]:
+    name = column.name
+    if column.categorical and column.value_labels:
+        yield msg(
+            "Every value of {name} has a label, so it is taken as a factor. I({name}) gives the "
+            "number instead, and C({name}) always gives a factor.",
+            name=name,
         )
+    if column.numerals == "padded" and not column.levels:  # with levels, it is a model's column
+        yield from padded(name).sentences
+    if column.spellings:
+        yield msg(
+            "In {name}, spellings of {levels} that differ only by letter case were read as the "
+            "same level. To keep them apart, give --text={name}.",
+            name=name,
+            levels=[f"“{level}”" for level in column.spellings],
+        )
+
+
+def _about_values(column: Column, convention: Convention) -> Iterator[Message]:
+    name, fitted_unit = column.name, column.reading.unit
+    if convention.unit == "%" and fitted_unit == FRACTION:
+        yield msg("{name} is read as a fraction: 12% is {value:data}.", name=name, value=0.12)
     elif convention.unit == "%" or (convention.unit == FRACTION and fitted_unit == "%"):
-        yield percentages(name)
+        yield msg("{name} is read in percentage points: 12% is 12.", name=name)
     if convention.by_size:
-        cell = "1.200" if convention.mark == "," else "1,200"
-        sentence = msg(
+        yield msg(
             "{name} has whole numbers of three digits, so a cell such as {cell} is read as 1200.",
             name=name,
-            cell=cell,
+            cell="1.200" if convention.mark == "," else "1,200",
         )
-        yield note("reading", sentence)
     if convention.periods:
-        yield _periods(name)
+        yield msg(
+            "{name} holds months or quarters, each read as the date of its first day. For a level "
+            "for each, write C({name}).",
+            name=name,
+        )
     if convention.short_years:
-        yield _short_years(name, *convention.short_years)
+        yield msg(
+            "The years of two digits in {name} are read as {first} to {last}. For another "
+            "century, give --latest-year.",
+            name=name,
+            first=str(convention.short_years[0]),
+            last=str(convention.short_years[1]),
+        )
 
 
 def padded(name: str) -> Finding:
@@ -76,59 +99,12 @@ def padded(name: str) -> Finding:
     )
 
 
-def _respelt(name: str, levels: Sequence[str]) -> Finding:
-    return note(
-        "reading",
-        msg(
-            "In {name}, spellings of {levels} that differ only by letter case were read as the "
-            "same level. To keep them apart, give --text={name}.",
-            name=name,
-            levels=[f"“{level}”" for level in levels],
-        ),
-    )
-
-
-def _periods(name: str) -> Finding:
-    return note(
-        "reading",
-        msg(
-            "{name} holds months or quarters, each read as the date of its first day. For a level "
-            "for each, write C({name}).",
-            name=name,
-        ),
-    )
-
-
-def _short_years(name: str, first: int, last: int) -> Finding:
-    return note(
-        "reading",
-        msg(
-            "The years of two digits in {name} are read as {first} to {last}. For another "
-            "century, give --latest-year.",
-            name=name,
-            first=str(first),
-            last=str(last),
-        ),
-    )
-
-
 def rounded_keys(name: str) -> Finding:
     return warning(
         "reading",
         msg(
             "{name} was rounded to about 16 digits before it was read, so different keys may "
             "already have become one. Export it again as text or as whole numbers.",
-            name=name,
-        ),
-    )
-
-
-def labelled(name: str) -> Finding:
-    return note(
-        "reading",
-        msg(
-            "Every value of {name} has a label, so it is taken as a factor. I({name}) gives the "
-            "number instead, and C({name}) always gives a factor.",
             name=name,
         ),
     )
@@ -156,11 +132,7 @@ def row_names(name: str) -> Finding:
     )
 
 
-def percentages(name: str) -> Finding:
-    return note("reading", msg("{name} is read in percentage points: 12% is 12.", name=name))
-
-
-def hours(name: str, clock: str | None) -> Finding:
+def _hours(name: str, clock: str | None) -> Finding:
     """Note that a column is read in hours. `clock` says how any cells of two parts were read."""
     if clock == MINUTES_SECONDS:
         sentence = msg(

@@ -21,14 +21,12 @@ _REMOTE = {"http", "https", "ftp", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfs
 def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
     """Open a path, a glob, "-", a database address, a data frame or a dict of columns."""
     if isinstance(data, Table):
-        for name in (
-            name for name, value in vars(options).items() if value != vars(DEFAULTS)[name]
-        ):
+        if given := [k for k, value in vars(options).items() if value != vars(DEFAULTS)[k]]:
             raise UsageError(
                 msg(
                     "This table is already open, so {option} comes too late. Give it where the "
                     "table is read.",
-                    option=option_name(name),
+                    option=option_name(given[0]),
                 )
             )
         return data

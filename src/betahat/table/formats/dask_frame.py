@@ -24,12 +24,13 @@ class DaskTable(Table):
         self._parts, self._options, self._compute = frame.to_delayed(), options, compute
         self._empty = open_object(frame._meta, options)
         self.names = self._empty.names
-        described = compute(
-            delayed(list)([delayed(_height_and_columns)(part, options) for part in self._parts])
-        )
+        described = self._over_parts(partial(_height_and_columns, options=options))
         *self._starts, self.height = accumulate((height for height, _ in described), initial=0)
         self._guesses = [guesses for _, guesses in described]
         self._noticed: Noticed = {}
+
+    def _over_parts(self, work: Callable[[Any], Any]) -> Any:
+        return self._compute(delayed(list)([delayed(work)(part) for part in self._parts]))
 
     def column(self, name: str) -> Column:
         """Describe a column as the first partition that has any value in it reads it."""
@@ -49,19 +50,15 @@ class DaskTable(Table):
     def column_as_order(self, name: str) -> Column:
         column = self.column(name).as_numbers()
         monitor = self._noticed.get(column)
-        if (
-            column.kind != "number"
-            or column.hours
-            or (monitor and monitor.whole and not monitor.inexact)
-        ):
+        exact = monitor and monitor.whole and not monitor.inexact
+        if column.kind != "number" or column.hours or exact:
             return column
         tables = (_reader(self._compute(part), self._options) for part in self._parts)
         lots = (block.cells[name] for table in tables for block in table.blocks([name], {}))
         return ranked(column, self._spellings(column), lots, column.reading.decimal or ".")
 
     def _spellings(self, column: Column) -> Spellings:
-        work = partial(_spellings, column=column, options=self._options)
-        seen = self._compute(delayed(list)([delayed(work)(part) for part in self._parts]))
+        seen = self._over_parts(partial(_spellings, column=column, options=self._options))
         return reduce(Spellings.merge, seen, Spellings())
 
     def lazy_pieces(self) -> list[Any]:

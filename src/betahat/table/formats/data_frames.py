@@ -12,12 +12,7 @@ from betahat.language.voice import GIVEN_POINT
 from betahat.problems import DataError, UsageError
 from betahat.spec.options import ReadOptions
 from betahat.table.base import Column, Labels, Source, Table
-from betahat.table.formats.categories import (
-    declared_factors,
-    factor_column,
-    meant_as_factors,
-    written,
-)
+from betahat.table.formats import categories
 from betahat.table.in_memory import FrameTable, MemoryTable
 from betahat.table.remarks import refuse_layout
 from betahat.table.values.cells import Cells, from_objects
@@ -43,11 +38,9 @@ def open_object(data: Any, options: ReadOptions) -> Table:
             data = data.read_all()
         if _is_a(data, "pyarrow", "RecordBatch"):
             data = sys.modules["pyarrow"].table(data)
-        factors = (
-            declared_factors(meant_as_factors(data.schema), data)
-            if _is_a(data, "pyarrow", "Table")
-            else {}
-        )
+        factors = {}
+        if _is_a(data, "pyarrow", "Table"):
+            factors = categories.declared_factors(categories.meant_as_factors(data.schema), data)
         return _frame_table(pl.DataFrame(data), options, factors)
     raise UsageError(
         msg(
@@ -98,7 +91,7 @@ def _from_pandas(series: Any) -> Cells:
     dtype = series.dtype
     if dtype.name == "category":
         codes = series.array.codes.astype(np.intp)
-        return Labels(codes, written(dtype.categories.tolist()))
+        return Labels(codes, categories.written(dtype.categories.tolist()))
     if dtype.kind == "M":
         if dtype.name.startswith("date") and not dtype.name.startswith("datetime"):
             series = series.astype("datetime64[us]")
@@ -153,7 +146,7 @@ class _PandasTable(MemoryTable):
             series = self._frame.iloc[:, position]
         cells = _from_pandas(series)
         if isinstance(cells, Labels) and series.dtype.name == "category":
-            self.declared[key] = factor_column(key, list(cells.levels))
+            self.declared[key] = categories.factor_column(key, list(cells.levels))
         return cells
 
 
@@ -182,7 +175,7 @@ class DictTable(MemoryTable):
         }
         for key, value in self._given.items():
             if _is_a(value, "pandas", "Series") and value.dtype.name == "category":
-                self.declared[key] = factor_column(key, value.dtype.categories.tolist())
+                self.declared[key] = categories.factor_column(key, value.dtype.categories.tolist())
 
     def load(self, key: str) -> Cells:
         value = self._given[key]
@@ -213,9 +206,8 @@ def _column_or_scalar(name: str, value: Any) -> tuple[Any, bool]:
         return value, False
     if _is_a(value, "pandas", "Index", "Categorical"):
         return sys.modules["pandas"].Series(value), False
-    return (
-        pl.Series(value) if _is_a(value, "pyarrow", "Array", "ChunkedArray") else list(value)
-    ), False
+    is_arrow = _is_a(value, "pyarrow", "Array", "ChunkedArray")
+    return pl.Series(value) if is_arrow else list(value), False
 
 
 def _copied(value: Any) -> Any:

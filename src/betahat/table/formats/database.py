@@ -17,11 +17,7 @@ _SECRET_KEYS = ("pass", "pwd", "secret", "token", "key", "odbc_connect")
 
 class _QueryTable(MemoryTable):
     def __init__(
-        self,
-        names: list[str],
-        rows: list[tuple[object, ...]],
-        source: Source,
-        options: ReadOptions,
+        self, names: list[str], rows: list[tuple[object, ...]], source: Source, options: ReadOptions
     ) -> None:
         super().__init__(names, range(1, len(rows) + 1), source, options)
         self._records = rows
@@ -69,8 +65,9 @@ def open_database(address: str, options: ReadOptions) -> MemoryTable:
         for value in values
         if any(word in key.lower() for word in _SECRET_KEYS)
     ]
-    if url.get_backend_name() == "postgresql" and "connect_timeout" not in url.query:
-        url = url.update_query_dict(_timeout(url.drivername))
+    uses_libpq = url.drivername == "postgresql" or "psycopg" in url.drivername
+    if url.get_backend_name() == "postgresql" and uses_libpq and "connect_timeout" not in url.query:
+        url = url.update_query_dict({"connect_timeout": str(CONNECT_SECONDS)})
     try:
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         with engine.connect() as connection:  # never committed
@@ -93,8 +90,3 @@ def open_database(address: str, options: ReadOptions) -> MemoryTable:
             reason=reason,
         )
     )
-
-
-def _timeout(driver: str) -> dict[str, str]:
-    uses_libpq = driver == "postgresql" or "psycopg" in driver
-    return {"connect_timeout": str(CONNECT_SECONDS)} if uses_libpq else {}

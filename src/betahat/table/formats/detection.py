@@ -47,9 +47,8 @@ def open_stamped(stamp: Stamp, options: ReadOptions) -> Reader:
         start = file.read(256)
     if not start:
         raise remarks.empty(stamp.name)
-    kind = next(
-        (k for k, magic in _SIGNATURES.items() if re.match(magic, start, re.DOTALL)), "text"
-    )
+    kinds = (kind for kind, magic in _SIGNATURES.items() if re.match(magic, start, re.DOTALL))
+    kind = next(kinds, "text")
     _refuse_unreadable(stamp, kind)
     if kind != "workbook":
         remarks.refuse_layout(options, is_text=kind == "text")

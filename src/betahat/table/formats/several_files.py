@@ -64,10 +64,8 @@ class _Member:
         alike = table.names == self.names
         own = {key: key if alike else resolve(key, table.names) for key in keys}
         for key, name in own.items():
-            labels = [
-                c.value_labels for c in (self.declared.get(key), table.declared.get(name)) if c
-            ]
-            if len(set(labels)) > 1:
+            both = (self.declared.get(key), table.declared.get(name))
+            if len({column.value_labels for column in both if column}) > 1:
                 raise self._unlike(key)
         if table.source.frequency != self.frequency:
             raise self._unlike(table.source.frequency or self.frequency)
@@ -90,11 +88,8 @@ def open_many(name: str, pattern: str, options: ReadOptions) -> Reader:
     paths, results = without_results(matching(pattern))
     if not paths:
         raise remarks.absent(name)
-    table = (
-        ManyTable(name, paths, options)
-        if paths[1:]
-        else open_file(paths[0], str(paths[0]), options)
-    )
+    first, *others = paths
+    table = ManyTable(name, paths, options) if others else open_file(first, str(first), options)
     if results:
         sentence = msg_n(
             "{paths} matches the pattern, but was left out because it holds betahat's own results. "
@@ -113,12 +108,8 @@ class ManyTable(Reader):
         stamps = [stamped(path, str(path)) for path in paths]
         first = self.first = open_stamped(stamps[0], options)
         count = msg_n("{count:count} file", "{count:count} files", len(paths))
-        source = replace(
-            first.source,
-            name=pattern,
-            reading=remarks.reading(pattern, count),
-            paths=tuple(stamp.path for stamp in stamps),
-        )
+        reading, inputs = remarks.reading(pattern, count), tuple(stamp.path for stamp in stamps)
+        source = replace(first.source, name=pattern, reading=reading, paths=inputs)
         super().__init__(first.names, source, options)
         self.untyped, self.plain_points = first.untyped, first.plain_points
         self.declared, self.row_names = first.declared, first.row_names

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Literal
 
 import numpy as np
@@ -53,12 +53,9 @@ class Footer:
     def finding(self, numbers: Ints, options: ReadOptions) -> Finding:
         """Say what was left out, or refuse rows that are in doubt."""
         above, row, last = (int(numbers[index]) for index in (self.start - 1, self.start, -1))
+        left_out = partial(note, "reading", rows=numbers[self.start :])
         if self.kind == "notes":
-            return note(
-                "reading",
-                msg("The notes from row {row} on were skipped.", row=row),
-                rows=numbers[self.start :],
-            )
+            return left_out(msg("The notes from row {row} on were skipped.", row=row))
         doubtful = self.doubtful and options.totals is None
         if self.kind == "totals" and doubtful:
             raise AmbiguousError(
@@ -84,24 +81,14 @@ class Footer:
                 "observation, give --totals=keep.",
                 row=row,
             )
-            return note(
-                "reading",
-                sentence,
-                remedies=[Remedy(options=(("totals", "keep"),))],
-                rows=numbers[self.start :],
-            )
+            return left_out(sentence, remedies=[Remedy(options=(("totals", "keep"),))])
         sentence = msg(
             "What stands from row {row} on is apart from the table, and was left out. To use it as "
             "data, give --last-row={last}.",
             row=row,
             last=last,
         )
-        return note(
-            "reading",
-            sentence,
-            remedies=[Remedy(options=(("last_row", last),))],
-            rows=numbers[self.start :],
-        )
+        return left_out(sentence, remedies=[Remedy(options=(("last_row", last),))])
 
 
 def tail_start(grid: CellGrid) -> int:
@@ -191,6 +178,9 @@ class _Tail:
         """Mark, from this row on, the empty cells in columns that have none above it."""
         return ~self._filled[index:] & (self._first_empty >= index)
 
+    def _is_wordy(self, index: int) -> bool:
+        return bool(self._words[index].sum() > 1 and not self._numbers[index].any())
+
     def _odd(self, index: int) -> Mask:
         """Tell which rows from this one on do not look like the rows above it."""
         misfits = (self._foreign(index) | self._lacking(index)).any(axis=1)
@@ -201,12 +191,8 @@ class _Tail:
         if self._options.totals == "keep" or self.offset + index < 2:
             return None
         odd = self._odd(index)
-        heading = self._words[index].sum() > 1 and not self._numbers[index].any()
-        if (
-            (~odd).sum() > _MOST_UNLABELLED
-            or self._remarks[index]
-            or (heading and self._gaps[index])
-        ):
+        heading = self._is_wordy(index) and self._gaps[index]
+        if (~odd).sum() > _MOST_UNLABELLED or self._remarks[index] or heading:
             return None
         if (self._above or self.offset) and not (odd[0] or self._stands_out(index)):
             return None  # not worth a pass over all the rows
@@ -214,10 +200,9 @@ class _Tail:
         if not (odd | (found.every & (found.chances < 0.1)))[1:].all():
             return None
         plain, short = self._plain[index], self._short[index]
-        if (plain | short).any() and ((plain | short) & self._foreign(index)[0]).any():
-            return "totals", not (
-                plain.any() or found.most.any() or self._labelled[index + 1 :].any()
-            )
+        if ((plain | short) & self._foreign(index)[0]).any():
+            sure = plain.any() or found.most.any() or self._labelled[index + 1 :].any()
+            return "totals", not sure
         if (plain | self._longer[index]).any() and found.most[0] and found.chances[0] < 1:
             return "totals", False
         if plain.any() or (short.any() and found.chance() < 100 * CONVINCING):
@@ -238,16 +223,12 @@ class _Tail:
         """Judge whether what follows a blank row here is no part of the table."""
         if not self._gaps[index] or self._options.totals == "keep" or self.offset + index < 3:
             return None
-        foreign, lacking, remarks = (
-            self._foreign(index),
-            self._lacking(index),
-            self._remarks[index:],
-        )
+        foreign, lacking = self._foreign(index), self._lacking(index)
+        remarks = self._remarks[index:]
         if remarks[0] and self._remarks[:index].any():
             return None  # the table has headings between its groups
         first = remarks.argmin()
-        wordy = self._words[index + first].sum() > 1 and not self._numbers[index + first].any()
-        heading = wordy and foreign[first].any()
+        heading = self._is_wordy(index + first) and foreign[first].any()
         usual = self._first_empty >= index
         sparse = 2 * lacking.sum(axis=1) >= max(1, usual.sum())
         named = self._names_rows(index)
@@ -314,9 +295,8 @@ class _Tail:
             return {mark: ColumnStatistics.of(v[: self.start]) for mark, v in self._values.items()}
         frames = self._above() if self._above else [self._whole.frame[: self.offset + self.start]]
         by_mark = zip(*map(summarise, frames), strict=True)
-        return {
-            m: reduce(ColumnStatistics.merge, s) for m, s in zip(self._marks, by_mark, strict=True)
-        }
+        merged = (reduce(ColumnStatistics.merge, each) for each in by_mark)
+        return dict(zip(self._marks, merged, strict=True))
 
     def _agreement(self, index: int, mark: str) -> "_Agreement":
         values = self._values[mark]

@@ -232,9 +232,8 @@ class _Top:
         above = self.rows[max(0, index - 2) : index]
         if len(above) < 2 or not all(len(row.filled()) > 1 for row in above):
             return False
-        return above[0].filled() | above[1].filled() >= self.needed and self._is_subheading(
-            above[1], above[0]
-        )
+        upper, lower = above
+        return upper.filled() | lower.filled() >= self.needed and self._is_subheading(lower, upper)
 
     def _score(self, row: CellRow) -> int:
         # The first column counts as named, since R leaves it blank.
@@ -282,19 +281,15 @@ class _Top:
             naming = not (alone or _is_rule(below) or (self._are_units(below) and all(names[1:])))
             if naming and (both := combined(names, lower, prefer_lower=False)) != names:
                 names, rows = both, [*rows, below.number]
+                continue
+            skipped = msg("Row {row} holds units or headings, and was skipped.", row=below.number)
+            advice = msg("If it holds the column names, give --header-row={row}.", row=below.number)
+            sure = certain or alone or _is_rule(below) or self._are_units(below)
+            if sure or not self._names_all(start - 1):
+                notes.append(note("reading", skipped))
             else:
-                skipped = msg(
-                    "Row {row} holds units or headings, and was skipped.", row=below.number
-                )
-                advice = msg(
-                    "If it holds the column names, give --header-row={row}.", row=below.number
-                )
-                sure = certain or alone or _is_rule(below) or self._are_units(below)
-                if sure or not self._names_all(start - 1):
-                    notes.append(note("reading", skipped))
-                else:
-                    remedy = Remedy(options=(("header_row", int(below.number)),))
-                    notes.append(note("reading", skipped, advice, remedies=[remedy]))
+                remedy = Remedy(options=(("header_row", int(below.number)),))
+                notes.append(note("reading", skipped, advice, remedies=[remedy]))
         return Header(tuple(rows), tuple(names), start, tuple(notes))
 
     def _completed_from_above(self, index: int) -> list[str] | None:

@@ -20,6 +20,7 @@ from betahat.table.layout.summaries import (
     ColumnStatistics,
     bounded,
 )
+from betahat.table.values.cells import having
 from betahat.table.values.numbers import evidence, is_number, read_numbers
 
 _LABEL = rf"(?i)(^|[ (])((sub|del|sous|zwischen)-?)?({TOTAL}|result(at|ado)?)($|[ .:)])|^alle?$"
@@ -58,9 +59,9 @@ class Subtotals:
         marks = np.zeros((3, height), bool)
         for cells, always in zip(naming, self._always, strict=False):
             if cells.dtype == pl.String and _may_have_labels(cells):
-                labelled = _having(cells, _LABEL)
+                labelled = having(cells, _LABEL)
                 marks[0] |= _labels(cells, labelled)
-                marks[1] |= _labels(cells, labelled & ~_having(cells, _ALSO_LEVEL))
+                marks[1] |= _labels(cells, labelled & ~having(cells, _ALSO_LEVEL))
             if always and cells.has_nulls():
                 marks[2] |= cells.is_null().to_numpy()
         return marks
@@ -111,19 +112,15 @@ def _may_have_labels(cells: pl.Series) -> bool:
     return bool(cells.str.contains(f"{_LABEL}|{_SPREAD}").any())
 
 
-def _having(cells: pl.Series, pattern: str) -> Mask:
-    return cells.str.contains(pattern).fill_null(False).to_numpy()
-
-
 def _labels(cells: pl.Series, labelled: Mask) -> Mask:
     """Keep the labels that are no levels, and add n, M and SD where such labels adjoin.
 
     A word that is repeated down the column is a level, unless it is a total.
     """
-    spread = _having(cells, _SPREAD)
-    short = _having(cells, "(?i)^(n|min|max|m)$" if spread.any() else "(?i)^(n|min|max)$")
+    spread = having(cells, _SPREAD)
+    short = having(cells, "(?i)^(n|min|max|m)$" if spread.any() else "(?i)^(n|min|max)$")
     once = cells.ne_missing(cells.shift(1)) & cells.ne_missing(cells.shift(-1))
-    listed = (labelled | spread | short) & (once.to_numpy() | _having(cells, "(?i)total|sum|alt"))
+    listed = (labelled | spread | short) & (once.to_numpy() | having(cells, "(?i)total|sum|alt"))
     run = np.cumsum(~listed)
     sizes, sure = (np.bincount(run, listed & each)[run] for each in (listed, labelled | spread))
     return np.asarray(listed & (labelled | ((sizes > 1) & (sure > 0))))

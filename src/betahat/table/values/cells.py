@@ -123,6 +123,11 @@ def as_text(cells: Cells) -> pl.Series:
     return series.cast(pl.String)
 
 
+def having(text: pl.Series, pattern: str) -> Mask:
+    """Mark the cells in which the pattern is found."""
+    return text.str.contains(pattern).fill_null(False).to_numpy()
+
+
 def as_labels(cells: Cells) -> Labels:
     if isinstance(cells, Labels):
         return cells
@@ -179,6 +184,4 @@ def each_column(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -
 
 
 def each_text(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    return each_column(
-        frame, lambda series: change(series) if series.dtype == pl.String else series
-    )
+    return each_column(frame, lambda cells: change(cells) if cells.dtype == pl.String else cells)

@@ -106,9 +106,7 @@ class Codebook:
     def headings(self, names: Sequence[str]) -> list[str]:
         """Return the names for a format that allows empty and repeated ones."""
         own = (self[position].heading for position in range(len(names)))
-        return [
-            name if heading is None else heading for name, heading in zip(names, own, strict=True)
-        ]
+        return [name if given is None else given for name, given in zip(names, own, strict=True)]
 
     def __getitem__(self, position: int) -> Definition:
         return self.definitions[position] if position < len(self.definitions) else Definition()

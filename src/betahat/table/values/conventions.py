@@ -19,6 +19,7 @@ HOURS = "h"
 BOTH_MARKS = ".,"
 _TWO_LETTERS = re.compile("[A-Z]{2}")
 _MOST_DISTINCT = 200_000
+_Codes = tuple[str, ...]
 _SAME_CURRENCY = [
     {"$", "us$", "usd"},
     {"€", "eur"},
@@ -38,7 +39,7 @@ class Convention:
     by_size: bool = False  # the mark follows from 850 standing beside 1.200
     lists: bool = False  # a cell such as 1,2 may list the boxes that were ticked
     unit: str = ""
-    clock: str | None = None  # of times: one of times.CLOCKS
+    clock: str | None = None  # of times: what a cell such as 4:35 means, from times.clock_of
     orders: tuple[str, ...] = dates.ORDERS[:2]  # several where nothing settles it
     periods: bool = False  # the dates are months or quarters
     latest_year: int | None = None  # the last that two digits can stand for
@@ -51,9 +52,7 @@ def with_fitted(options: ReadOptions, fitted: Reading) -> ReadOptions:
     if not (fitted.missing or fitted.not_missing or fitted.flags):
         return options
 
-    def joined(
-        own: tuple[str, ...], earlier: tuple[str, ...], against: tuple[str, ...]
-    ) -> tuple[str, ...]:
+    def joined(own: _Codes, earlier: _Codes, against: _Codes) -> _Codes:
         return (*own, *(code for code in earlier if code not in (*own, *against)))
 
     said_of_na = ("NA",) * bool(options.na)
@@ -150,9 +149,8 @@ class Marks:
             return Convention(".", "" if whole.points and not whole.commas else ",")
         if self.plain_points:
             return Convention(",", "" if whole.grouped else ".")
-        return Convention(
-            whole.mark, "" if bool(whole.points) != bool(whole.commas) else BOTH_MARKS
-        )
+        one_sided = bool(whole.points) != bool(whole.commas)
+        return Convention(whole.mark, "" if one_sided else BOTH_MARKS)
 
     def _are_lists(self) -> bool:
         if not numbers.may_be_lists(self.text):

@@ -24,6 +24,7 @@ from betahat.table.values.cells import (
     as_labels,
     as_series,
     as_text,
+    having,
     is_text,
     missing_markers,
     plain_levels,
@@ -44,10 +45,6 @@ def code_values(codes: tuple[str, ...], mark: str) -> list[float]:
 def _shown(cell: str) -> str:
     text = "".join(c if c.isprintable() else " " for c in tidy(cell))
     return text if len(text) <= LONGEST_CELL else text[:LONGEST_CELL] + "…"
-
-
-def _day(days: float) -> str:
-    return str(np.datetime64(int(days // 1), "D"))
 
 
 @dataclass(frozen=True)
@@ -126,7 +123,7 @@ class Conversion:
             codes = {fold(label): code for code, label in self.column.value_labels}
             values = np.where(np.isnan(values), self._looked_up(text, codes), values)
         if doubt and (unsure := self._present(text, numbers.two_readings(text, doubt))).any():
-            raise self._two_numbers(text, int(unsure.argmax()))
+            raise self._two_numbers(text, unsure)
         if self.column.hours and self.convention.clock:
             return self._hours(text, values), ""
         self._refuse(text, self._present(text, np.isnan(values)))
@@ -161,11 +158,10 @@ class Conversion:
             return values
         if power is not None:
             # By the exponent, so that 7% is the same float as 0.07.
-            return np.array(
-                [float(Decimal(repr(value)).scaleb(power)) for value in values.tolist()]
-            )
+            scaled = (Decimal(repr(value)).scaleb(power) for value in values.tolist())
+            return np.array(list(map(float, scaled)))
         signed = ~np.isnan(values) & (numbers.units(as_text(cells)) != "").to_numpy()
-        place = self._place(cells, int((signed if signed.any() else ~np.isnan(values)).argmax()))
+        place = self._place(cells, signed if signed.any() else ~np.isnan(values))
         if not signed.any() and unit != FRACTION:  # a workbook shows the sign by its format
             place["value"] = f"{place['value']} {unit}"
         if not fitted:
@@ -186,26 +182,25 @@ class Conversion:
         )
 
     def _refuse_lists(self, text: pl.Series) -> None:
-        listed = self._present(text, text.str.contains("[0-9], ?[0-9]").fill_null(False).to_numpy())
+        listed = self._present(text, having(text, "[0-9], ?[0-9]"))
         if listed.any():
             raise DataError(
                 msg(
                     "Column {name} has “{value}” in {row:row}, which looks like a list of ticked "
                     "answers. For a level for each list, write C({name}). If the comma is a "
                     "decimal mark, give --decimal=,",
-                    **self._place(text, int(listed.argmax())),
+                    **self._place(text, listed),
                 ),
                 remedies=[Remedy(options=(("text", self.column.name),))],
             )
 
     def _refuse_unit(self, text: pl.Series, odd: Mask) -> None:
         if (odd := self._present(text, odd)).any():
-            at = int(odd.argmax())
             raise DataError(
                 msg(
                     "Column {name} has “{value}” in {row:row}, in another unit than the other "
                     "cells. Write them all in one unit.",
-                    **self._place(text, at),
+                    **self._place(text, odd),
                 )
             )
 
@@ -220,15 +215,34 @@ class Conversion:
         if self.options.missing:
             values[~self._present(text, np.isfinite(values))] = np.nan
         if (others or not latest) and dates.need_conventions(text):
-            for other in (dates.read_dates(text, o, latest or dates.LATEST_YEAR) for o in others):
-                if (differ := np.abs(values - other) > 0).any():
-                    raise self._two_dates(text, int(differ.argmax()), values, other)
-            if not latest and np.nanmax(values, initial=0) >= dates.FIRST_DOUBTFUL_DAY:
-                earlier = dates.read_dates(text, order, 1999 + dates.DOUBTFUL_YEARS.start)
-                if (differ := np.abs(values - earlier) > 0).any():
-                    raise self._two_centuries(text, int(differ.argmax()), earlier, values)
+            self._refuse_unsettled(text, values)
         self._refuse(text, self._present(text, np.isnan(values)))
         return values
+
+    def _refuse_unsettled(self, text: pl.Series, values: Floats) -> None:
+        """Refuse a date that another order, or another century, would read differently."""
+        orders, latest = self.convention.orders, self.convention.latest_year
+        for order in orders[1:]:
+            other = dates.read_dates(text, order, latest or dates.LATEST_YEAR)
+            if place := self._two_days(text, values, other):
+                sentence = msg(
+                    "Column {name} has the date “{value}” in {row:row}, which may be {first} or "
+                    "{second}. Give the order of day, month and year with --date-order=dmy, mdy or "
+                    "ymd.",
+                    **place,
+                )
+                raise AmbiguousError(sentence).settled_by("date_order", *orders)
+        if not latest and np.nanmax(values, initial=0) >= dates.FIRST_DOUBTFUL_DAY:
+            earlier = dates.read_dates(text, orders[0], 1999 + dates.DOUBTFUL_YEARS.start)
+            if place := self._two_days(text, earlier, values):
+                sentence = msg(
+                    "Column {name} has the date “{value}” in {row:row}, which may be {first} or "
+                    "{second}. Give the last year that two digits can stand for, as in "
+                    "--latest-year=2030.",
+                    **place,
+                )
+                latest_years = ("2030", str(dates.LATEST_YEAR))
+                raise AmbiguousError(sentence).settled_by("latest_year", *latest_years)
 
     def _respelt(self, labels: Labels) -> Labels:
         """Give each level the spelling that the column knows it by."""
@@ -245,9 +259,8 @@ class Conversion:
         """Return numbers as written, with None for what a column of numbers counts as missing."""
         mark = self.convention.mark
         marked = levels.str.to_lowercase().is_in(list(missing_markers(self.options))).to_numpy()
-        short = (
-            levels.str.len_bytes() < 16
-        ).to_numpy()  # a long key is not the code that it rounds to
+        # A long key is not the code that it rounds to.
+        short = (levels.str.len_bytes() < 16).to_numpy()
         coded = np.isin(numbers.read_numbers(levels, mark), self._codes) & short
         return keys.spelt(levels, mark).scatter(np.flatnonzero(marked | coded), None).to_list()
 
@@ -263,9 +276,8 @@ class Conversion:
             level = tidy(raw.levels[code])
             if level in missing or (level == "NA" and self._na_is_missing(raw, code)):
                 continue
-            if (
-                ERROR.fullmatch(level) or DITTO.fullmatch(level)
-            ) and level not in self.options.not_missing:
+            is_stray = ERROR.fullmatch(level) or DITTO.fullmatch(level)
+            if is_stray and level not in self.options.not_missing:
                 self._refuse(raw, raw.codes == code)
             if level in positions and level != "NA" and not numbers.is_number(level):
                 self.merged.append(level)
@@ -286,7 +298,7 @@ class Conversion:
                 "Column {name} has “{value}” in {row:row}, among codes of the same shape: it may "
                 "be one of them, or a missing value. Say which with --not-missing=NA or "
                 "--missing=NA.",
-                **self._place(raw, int((raw.codes == code).argmax())),
+                **self._place(raw, raw.codes == code),
             )
         ).settled_by("na", "level", "missing")
 
@@ -306,13 +318,15 @@ class Conversion:
         present[among] = np.array([*kept, False])[labels.codes]
         return present
 
-    def _place(self, cells: Cells, at: int) -> dict[str, object]:
+    def _place(self, cells: Cells, marked: Mask) -> dict[str, object]:
+        """Describe the first of the marked cells, for a message."""
+        at = int(marked.argmax())
         value = _shown(as_text(as_series(cells).slice(at, 1))[0] or "")
         return {"name": self.column.name, "value": value, "row": int(self.rows[at])}
 
     def _refuse(self, cells: Cells, stray: Mask) -> None:
         if stray.any():
-            raise self._about_stray(self._place(cells, int(stray.argmax())))
+            raise self._about_stray(self._place(cells, stray))
 
     def _about_stray(self, place: dict[str, object]) -> BetahatError:
         value = str(place["value"])
@@ -354,39 +368,22 @@ class Conversion:
         cause = msg("Column {name} has “{value}” in {row:row}, which is not a number.", **place)
         return DataError(cause, mend, as_factor, remedies=remedies)
 
-    def _two_numbers(self, text: pl.Series, at: int) -> AmbiguousError:
+    def _two_numbers(self, text: pl.Series, unsure: Mask) -> AmbiguousError:
+        cell = text[int(unsure.argmax())]
         return AmbiguousError(
             msg(
                 "Column {name} has “{value}” in {row:row}, and nothing settles how to read it: it "
                 "is {point:data} with --decimal=. and {comma:data} with --decimal=,",
-                point=numbers.read_number(text[at], "."),
-                comma=numbers.read_number(text[at], ","),
-                **self._place(text, at),
+                point=numbers.read_number(cell, "."),
+                comma=numbers.read_number(cell, ","),
+                **self._place(text, unsure),
             )
         ).settled_by("decimal", ".", ",")
 
-    def _two_dates(self, text: pl.Series, at: int, *readings: Floats) -> AmbiguousError:
-        first, second = (_day(days[at]) for days in readings)
-        return AmbiguousError(
-            msg(
-                "Column {name} has the date “{value}” in {row:row}, which may be {first} or "
-                "{second}. Give the order of day, month and year with --date-order=dmy, mdy or "
-                "ymd.",
-                first=first,
-                second=second,
-                **self._place(text, at),
-            )
-        ).settled_by("date_order", *self.convention.orders)
-
-    def _two_centuries(self, text: pl.Series, at: int, *readings: Floats) -> AmbiguousError:
-        first, second = (_day(days[at]) for days in readings)
-        return AmbiguousError(
-            msg(
-                "Column {name} has the date “{value}” in {row:row}, which may be {first} or "
-                "{second}. Give the last year that two digits can stand for, as in "
-                "--latest-year=2030.",
-                first=first,
-                second=second,
-                **self._place(text, at),
-            )
-        ).settled_by("latest_year", "2030", str(dates.LATEST_YEAR))
+    def _two_days(self, text: pl.Series, *readings: Floats) -> dict[str, object] | None:
+        """Describe the first cell on which two readings disagree, if any, for a message."""
+        differ = np.abs(readings[0] - readings[1]) > 0
+        if not differ.any():
+            return None
+        first, second = (str(np.datetime64(int(days[differ][0] // 1), "D")) for days in readings)
+        return {"first": first, "second": second, **self._place(text, differ)}

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from betahat.arrays import Floats
+from betahat.table.values.cells import having
 
 ORDERS = ("dmy", "mdy", "ymd")
 SECONDS_A_DAY = 86_400
@@ -109,10 +110,8 @@ def possible_orders(cells: pl.Series, expected: str | None = None) -> tuple[str,
     """Return the orders under which the most cells are dates."""
     # Only with hyphens does anyone put a year of two digits first, unless that is expected.
     between = "[-/.]" if expected == "ymd" else "-"
-    short = cells.str.contains(
-        rf"^\s*[0-9]{{2}}{between}[0-9]{{1,2}}{between}[0-9]{{1,2}}(?:$|[^0-9])"
-    )
-    orders = ORDERS if short.any() else ORDERS[:2]
+    short = rf"^\s*[0-9]{{2}}{between}[0-9]{{1,2}}{between}[0-9]{{1,2}}(?:$|[^0-9])"
+    orders = ORDERS if cells.str.contains(short).any() else ORDERS[:2]
     counts = [np.isfinite(read_dates(cells, order)).sum() for order in orders]
     return tuple(order for order, count in zip(orders, counts, strict=True) if count == max(counts))
 
@@ -155,8 +154,7 @@ def read_dates(cells: pl.Series, order: str, latest: int = LATEST_YEAR) -> Float
     """Return each cell's days, or NaN. A month or a quarter is its first day."""
     year, month, day, part = _fields(cells, order)
     year = np.where(year < 100, latest - (latest - year) % 100, year)
-    days: Floats = _days(year, month, day) + part
-    return days
+    return np.asarray(_days(year, month, day) + part)
 
 
 def _fields(cells: pl.Series, order: str) -> Floats:
@@ -172,9 +170,8 @@ def _fields(cells: pl.Series, order: str) -> Floats:
             break
         parts = text.gather(rest).str.extract_groups(pattern).struct.unnest()
         step, part = (3, "quarter") if "quarter" in parts else (1, "month")
-        month = (
-            parts[part].replace(_MONTHS).cast(pl.Float64, strict=False).to_numpy() - 1
-        ) * step + 1
+        number = parts[part].replace(_MONTHS).cast(pl.Float64, strict=False).to_numpy()
+        month = (number - 1) * step + 1
         year = np.where(np.isnan(month), np.nan, parts["year"].cast(pl.Float64).to_numpy())
         fields[:, rest] = year, month, np.ones(len(rest)), np.zeros(len(rest))
     return fields
@@ -187,19 +184,17 @@ def _day_fields(text: pl.Series, order: str) -> Floats:
         part = parts[name].replace(_MONTHS) if name in "ab" else parts[name]
         return part.cast(pl.Float64, strict=False).fill_null(absent).to_numpy()
 
-    def has(name: str, pattern: str) -> np.ndarray:
-        return parts[name].str.contains(pattern).fill_null(False).to_numpy()
-
     a, b, c = map(number, "abc")
-    named_first, named_second = has("a", "[a-z]"), has("b", "[a-z]")
-    year_first = has("a", "[0-9]{4}") | ((order == "ymd") & ~has("c", "[0-9]{4}") & ~named_first)
+    named_first, named_second = having(parts["a"], "[a-z]"), having(parts["b"], "[a-z]")
+    may_lead = (order == "ymd") & ~having(parts["c"], "[0-9]{4}") & ~named_first
+    year_first = having(parts["a"], "[0-9]{4}") | may_lead
     month_first = ~year_first & (named_first | ((order == "mdy") & ~named_second))
-    year = np.where(year_first, a, np.where(has("c", "[0-9]{2}"), c, np.nan))
+    year = np.where(year_first, a, np.where(having(parts["c"], "[0-9]{2}"), c, np.nan))
     day = np.select([year_first, month_first], [c, b], a)
 
-    hour = number("hour", 0)
-    hour = np.where(has("half", "m"), hour % 12 + 12 * has("half", "pm"), hour)
-    zone = number("zone", 0) * 60 + number("zone_minute", 0) * (1 - 2 * has("zone", "-"))
+    hour, half, west = number("hour", 0), parts["half"], having(parts["zone"], "-")
+    hour = np.where(having(half, "m"), hour % 12 + 12 * having(half, "pm"), hour)
+    zone = number("zone", 0) * 60 + number("zone_minute", 0) * (1 - 2 * west)
     seconds = (hour * 60 + number("minute", 0) - zone) * 60 + number("second", 0)
     part = np.where(hour <= 24, seconds / SECONDS_A_DAY, np.nan)
     return np.array([year, np.where(month_first, a, b), day, part])
@@ -222,5 +217,4 @@ def stored_days(series: pl.Series) -> Floats:
     a_second = {"ms": 10**3, "us": 10**6, "ns": 10**9}[series.dtype.time_unit]
     ticks, a_day = series.to_physical(), a_second * SECONDS_A_DAY
     whole, part = (piece.cast(pl.Float64).to_numpy() for piece in (ticks // a_day, ticks % a_day))
-    days: Floats = whole + part / a_day
-    return days
+    return np.asarray(whole + part / a_day)

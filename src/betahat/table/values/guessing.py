@@ -61,7 +61,8 @@ class GuessingTable(Table):
         # The unit that a workbook's format shows: a currency, or FRACTION where 3% is held as 0.03.
         self.formatted: dict[str, str] = {}
         self._markers = missing_markers(options)
-        self._repeated = {n for n, key in zip(self.names, self.keys, strict=True) if n != key}
+        repeated = {name for name, key in zip(self.names, self.keys, strict=True) if name != key}
+        self._unambiguous = set(self.keys) - repeated
         self._forced = {resolve(name, self.names) for name in options.text}
 
     @abstractmethod
@@ -84,13 +85,9 @@ class GuessingTable(Table):
         return False
 
     def column(self, name: str) -> Column:
-        if name in self._repeated or name not in self._known:
+        if name not in self._unambiguous:
             resolve(name, self.names)
         return replace(self.guessed(name), reading=self.reading(name))
-
-    @cached_property
-    def _known(self) -> frozenset[str]:
-        return frozenset(self.keys)
 
     def guessed(self, key: str) -> Column:
         """Describe a column by its name in `keys`, which tell repeated headings apart."""
@@ -138,9 +135,8 @@ class GuessingTable(Table):
         padded = cells.filter(cells.str.contains("^0[0-9]+$")).head(100)
         if padded.is_empty():
             return Column(key, "number")
-        return guess_column(
-            key, tally(cells, self._markers) + tally(padded, self._markers), self._markers
-        )
+        counts = tally(cells, self._markers) + tally(padded, self._markers)
+        return guess_column(key, counts, self._markers)
 
     def reading(self, key: str) -> Reading:
         """Describe how a column is read, so that other rows can be read alike."""
@@ -151,13 +147,8 @@ class GuessingTable(Table):
     def _describe(self, column: Column) -> Reading:
         key, options = column.name, self.options
         typed = key in self.from_text or (key in self.declared and not column.levels)
-        found = Reading(
-            options.missing,
-            options.not_missing,
-            options.flags,
-            options.na,
-            any_case=typed and key not in self._forced,
-        )
+        given = (options.missing, options.not_missing, options.flags, options.na)
+        found = Reading(*given, any_case=typed and key not in self._forced)
         convention = self.convention(key, column.as_numbers().kind)
         if column.kind == "date":
             order = convention.orders[0] if len(convention.orders) == 1 else options.date_order
@@ -214,11 +205,9 @@ class GuessingTable(Table):
         for lot in self.marked_samples():
             for key, cells in lot.items():
                 seen = is_text(cells) and numbers.evidence(as_text(cells))
-                if (
-                    seen
-                    and self.guessed(key).kind == "number"
-                    and not _may_be_codes(as_text(cells), seen)
-                ):
+                if not seen or self.guessed(key).kind != "number":
+                    continue
+                if not _may_be_codes(as_text(cells), seen):
                     found += seen
             if found or self.plain_points:
                 break

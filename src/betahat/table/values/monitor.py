@@ -87,10 +87,9 @@ class ColumnMonitor:
             values = others
 
     def findings(self, options: ReadOptions) -> Iterator[Finding]:
+        kept = code_values(options.not_missing, ".")
         for code, count in self._codes.items():
-            if self._stands_apart(code, count) and code not in code_values(
-                options.not_missing, "."
-            ):
+            if self._stands_apart(code, count) and code not in kept:
                 yield self._about_code(code, count)
         alike: dict[str, list[str]] = {}
         for level in self._levels:

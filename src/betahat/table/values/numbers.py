@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from betahat.arrays import Floats, Mask
-from betahat.table.values.cells import EXACT, FLAGS
+from betahat.table.values.cells import EXACT, FLAGS, having
 
 _SPELLINGS = {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
 _TRANSLATION = str.maketrans(_SPELLINGS)
@@ -72,16 +72,9 @@ def is_number(cell: str) -> bool:
     return any(re.fullmatch(grammar, bare, re.ASCII) for grammar in _GRAMMAR.values())
 
 
-def _respelt(cells: pl.Series) -> pl.Series:
-    return cells.str.replace_many(_SPELLINGS).str.strip_chars()
-
-
 def _bare(cells: pl.Series) -> pl.Series:
-    return _respelt(cells).str.replace(_BEFORE, "${1}").str.replace(_AFTER, "")
-
-
-def _mask(series: pl.Series) -> Mask:
-    return series.fill_null(False).to_numpy()
+    respelt = cells.str.replace_many(_SPELLINGS).str.strip_chars()
+    return respelt.str.replace(_BEFORE, "${1}").str.replace(_AFTER, "")
 
 
 def _two_ways(marks: str) -> str:
@@ -107,18 +100,17 @@ def evidence(cells: pl.Series) -> MarkEvidence:
     if marked.is_empty():
         return MarkEvidence()
     bare = _bare(marked)
-    point, comma = (_mask(bare.str.contains(grammar)) for grammar in _GRAMMAR.values())
-    grouped = comma & ~point & _mask(bare.str.contains(".", literal=True))
-    return MarkEvidence(
-        int((point & ~comma).sum()), int((comma & ~point).sum()), int(grouped.sum())
-    )
+    point, comma = (having(bare, grammar) for grammar in _GRAMMAR.values())
+    points, commas = point & ~comma, comma & ~point
+    grouped = commas & having(bare, "[.]")
+    return MarkEvidence(int(points.sum()), int(commas.sum()), int(grouped.sum()))
 
 
 def two_readings(cells: pl.Series, marks: str) -> Mask:
     """Mark the cells, such as 1.200, in which one of `marks` may be decimal or group thousands."""
     if not cells.str.contains(f"[{marks}]").any():
         return np.zeros(len(cells), dtype=bool)
-    return _mask(_bare(cells).str.contains(_two_ways(marks)))
+    return having(_bare(cells), _two_ways(marks))
 
 
 def units(cells: pl.Series) -> pl.Series:
@@ -129,9 +121,8 @@ def units(cells: pl.Series) -> pl.Series:
 def hundreds(cells: pl.Series) -> int:
     """Count the distinct whole numbers of three digits, less the usual codes for a gap."""
     bare = _bare(cells.unique())
-    return int(
-        (bare.str.contains("^[+-]?[1-9][0-9]{2}$") & ~bare.str.contains("99[7-9]|888")).sum()
-    )
+    whole = bare.str.contains("^[+-]?[1-9][0-9]{2}$")
+    return int((whole & ~bare.str.contains("99[7-9]|888")).sum())
 
 
 def is_flagged(cell: str) -> bool:
@@ -165,9 +156,7 @@ def may_be_lists(cells: pl.Series, *, strictly: bool = False) -> bool:
     alone = {boxes[0] for boxes in answers if not boxes[1:]}
     if any(boxes[2:] for boxes in lists):
         return True
-    if not lists or any(
-        first == second or max(first, second) > _MOST_BOXES for first, second in lists
-    ):
+    if not lists or any(a == b or max(a, b) > _MOST_BOXES for a, b in lists):
         return False
     if all(second == 5 for _, second in lists):
         return False  # halves

@@ -10,7 +10,7 @@ import polars as pl
 from betahat.arrays import Floats
 
 # What a column's cells such as 4:35 mean, if it has any. The value is always in hours.
-IN_FULL, HOURS_MINUTES, MINUTES_SECONDS = CLOCKS = ("h:mm:ss", "h:mm", "m:ss")
+IN_FULL, HOURS_MINUTES, MINUTES_SECONDS = "h:mm:ss", "h:mm", "m:ss"
 
 _PATTERN = (
     r"^(?:(?P<days>-?[0-9]{1,6}) days?,? )?(?P<sign>[-+−])?(?P<first>[0-9]{1,9})"
@@ -76,8 +76,7 @@ def read_hours(cells: pl.Series, clock: str | None) -> Floats:
     in_minutes = ~has("third") & ~has("half") & (has("fraction") | (clock == MINUTES_SECONDS))
     seconds = np.where(in_minutes, leading, leading * 60 + number("third", 0))
     seconds = (seconds + number("fraction", 0)) * np.where(has("sign", "[-−]"), -1, 1)
-    hours: Floats = (seconds + 86_400 * number("days", 0)) / 3600
-    return hours
+    return np.asarray((seconds + 86_400 * number("days", 0)) / 3600)
 
 
 def is_stored_time(cells: object) -> bool:
@@ -88,8 +87,7 @@ def stored_hours(series: pl.Series) -> Floats:
     """Return the hours of a column whose type is a time of day or a duration."""
     tick = series.dtype.time_unit if isinstance(series.dtype, pl.Duration) else "ns"
     an_hour = 3600.0 * {"ms": 10**3, "us": 10**6, "ns": 10**9}[tick]
-    hours: Floats = series.to_physical().cast(pl.Float64).to_numpy() / an_hour
-    return hours
+    return np.asarray(series.to_physical().cast(pl.Float64).to_numpy() / an_hour)
 
 
 def written_duration(duration: timedelta) -> str:

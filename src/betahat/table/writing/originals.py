@@ -49,15 +49,12 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
         "" if key == table.row_names and table.untyped else None if key == name else name
         for key, name in zip(table.keys, table.names, strict=True)
     ]
-    decimals = [0] * len(headings)
+    decimals, keeps_marks = [0] * len(headings), extension in (*TEXT_EXTENSIONS, ".xlsx")
     if extension in TEXT_EXTENSIONS and not has_own_numbers(table):
         frames = _verbatim(table)
     elif table.untyped or not isinstance(table, ManyTable):
-        typing = Typing(
-            table,
-            {k: c for k, c in columns.items() if _is_written_as_read(table, c, extension)},
-            keeps_na=extension in (*TEXT_EXTENSIONS, ".xlsx"),
-        )
+        as_read = {k: c for k, c in columns.items() if _is_written_as_read(table, c, extension)}
+        typing = Typing(table, as_read, keeps_na=keeps_marks)
         frames, decimals = typing.frames(), list(map(typing.decimals, table.keys))
     else:
         frames = table.frames()
@@ -74,7 +71,6 @@ def originals(table: Table, used: Iterable[Column], extension: str = IN_MEMORY) 
         )
         for key, heading, count in zip(table.keys, headings, decimals, strict=True)
     ]
-    keeps_marks = extension in (*TEXT_EXTENSIONS, ".xlsx")
     return OutputRows(frames if keeps_marks else map(unmarked, frames), Codebook(definitions))
 
 
@@ -97,10 +93,10 @@ def _verbatim(table: Reader) -> Iterator[pl.DataFrame]:
     """Yield the cells as text. Quotes around codes tell what a bare NA is, so those are marked."""
     quoted = [key for key in table.keys if _has_quoted_codes(table, key)]
     for block in table.blocks(table.keys, {}):
-        marked = {
-            key: as_text(block.cells[key]).str.replace(_CODE, EXACT + "${1}") for key in quoted
-        }
-        yield as_frame({**block.cells, **marked})
+        cells = dict(block.cells)
+        for key in quoted:
+            cells[key] = as_text(cells[key]).str.replace(_CODE, EXACT + "${1}")
+        yield as_frame(cells)
 
 
 def _has_quoted_codes(table: Reader, key: str) -> bool:
@@ -140,9 +136,8 @@ def _coded(table: Reader, used: Collection[str], extension: str) -> OutputRows |
                 unlike.add(key)
     # Only a .sav can declare missing codes, and only one set of them for a variable.
     blanked = unlike if extension == ".sav" else set(used)
-    definitions = [
-        replace(d, missing=()) if k in unlike else d for k, d in first.definitions.items()
-    ]
+    own = first.definitions.items()
+    definitions = [replace(each, missing=()) if key in unlike else each for key, each in own]
     schema = pl.concat(empties, how="vertical_relaxed").schema
     frames = (frame(member, blanked).cast(schema) for member in members())
     return OutputRows(frames, replace(first.codebook, definitions=definitions))

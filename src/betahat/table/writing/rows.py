@@ -107,9 +107,8 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
     repeating = [name for name, dtype in first.schema.items() if not dtype.is_float()]
     options = {"compression": "snappy", "use_dictionary": repeating}
     with path.open("wb") as file, ParquetWriter(file, schema, **options) as writer:
-        alike = (
-            f if f.schema == first.schema else f.cast(first.schema) for f in chain([first], rest)
-        )
+        every = chain([first], rest)
+        alike = (each if each.schema == first.schema else each.cast(first.schema) for each in every)
         tables = map(pl.DataFrame.to_arrow, alike)
         for lot in gathered(tables, batch_rows(first.width) // 2):
             writer.write_table(pa.concat_tables(lot))

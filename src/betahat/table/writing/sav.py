@@ -41,8 +41,8 @@ def write_sav(rows: OutputRows, path: Path) -> None:
         pyreadstat.write_sav(
             frame,
             path,
-            file_label=codebook.label.encode()[:64].decode(errors="ignore"),
-            note=[note.encode()[:80].decode(errors="ignore") for note in codebook.notes] or None,
+            file_label=_cut(codebook.label, 64),
+            note=[_cut(note, 80) for note in codebook.notes] or None,
             column_labels=each("label"),
             variable_value_labels=each("value_labels"),
             missing_ranges={name: [{"lo": lo, "hi": hi} for lo, hi in own] for name, own in ranges},
@@ -80,23 +80,21 @@ def _probe_disk(path: Path) -> None:
         file.write(bytes(1 << 16))
 
 
+def _cut(text: str, most_bytes: int) -> str:
+    return text.encode()[:most_bytes].decode(errors="ignore")
+
+
 def _names(names: Iterable[str]) -> list[str]:
     taken, result = set(_RESERVED), []
     for name in names:
         stem = name
-        if (
-            not _VALID_NAME.fullmatch(name)
-            or re.search("[²³¹½¼¾]", name)
-            or len(name.encode()) > 64
-        ):
+        if not _VALID_NAME.fullmatch(name) or re.search("[²³¹½¼¾]", name) or _cut(name, 64) != name:
             stem = re.sub(r"(?:[^\w.]|[²³¹½¼¾_])+", "_", name).strip("_.")
-            stem = (
-                (stem if stem[:1].isalpha() else f"v{stem}").encode()[:58].decode(errors="ignore")
-            )
+            stem = _cut(stem if stem[:1].isalpha() else f"v{stem}", 58)
         candidate, count = stem, 1
         while candidate.lower() in taken:
             count += 1
-            candidate = f"{stem.encode()[:58].decode(errors='ignore')}_{count}"
+            candidate = f"{_cut(stem, 58)}_{count}"
         taken.add(candidate.lower())
         result.append(candidate)
     return result

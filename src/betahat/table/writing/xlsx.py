@@ -107,9 +107,8 @@ def _write_cell(sheet: Any, row: int, position: int, value: Any, format: Any) ->
     elif isinstance(value, int) and abs(value) >= 10**15:
         _write_text(sheet, row, position, str(value))  # a spreadsheet would round it
     else:
-        sheet.write_number(
-            row, position, value if isinstance(value, int) else FullFloat(value), format
-        )
+        number = value if isinstance(value, int) else FullFloat(value)
+        sheet.write_number(row, position, number, format)
 
 
 def _write_text(sheet: Any, row: int, position: int, text: str, *format: Any) -> None:

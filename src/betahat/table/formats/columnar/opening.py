@@ -27,16 +27,6 @@ from betahat.table.values.keys import FIRST_INEXACT, Spellings
 
 PIECE_ROWS = 1 << 21
 _STEP_ROWS = 1 << 17
-_STORED_INTEGERS = (
-    pl.Int8,
-    pl.Int16,
-    pl.Int32,
-    pl.Int64,
-    pl.UInt8,
-    pl.UInt16,
-    pl.UInt32,
-    pl.UInt64,
-)
 _SPREAD_STEPS = 8  # in a shorter file, a sample from three places costs much of a pass
 
 
@@ -91,7 +81,8 @@ class _ColumnarTable(Reader):
         return (block.cells[key] for block in self._all([key], {}, SAMPLE_ROWS))
 
     def spellings(self, column: Column) -> Spellings:
-        if isinstance(self._layout, Parquet) and self._schema[column.name] in _STORED_INTEGERS:
+        dtype = self._schema[column.name]
+        if isinstance(self._layout, Parquet) and dtype.is_integer() and dtype not in FOR_PYARROW:
             ends = self._layout.extremes(column.name)
             if ends is not None and all(abs(end) < FIRST_INEXACT for end in ends):
                 return Spellings()
@@ -100,9 +91,8 @@ class _ColumnarTable(Reader):
     def spread(self, keys: Sequence[str], numeric: Numeric, rows: int) -> list[RawBatch]:
         if (self.height or 0) < _SPREAD_STEPS * _STEP_ROWS:
             return super().spread(keys, numeric, rows)
-        places = (
-            replace(self._all, groups=range(g, g + 1)) for g in ends_and_middle(self._all.groups)
-        )
+        every = self._all
+        places = (replace(every, groups=range(g, g + 1)) for g in ends_and_middle(every.groups))
         return [block for place in places for block in islice(place(keys, numeric, 8 * rows), 1)]
 
     def pieces(self) -> Sequence[Blocks]:

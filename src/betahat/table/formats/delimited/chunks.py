@@ -26,9 +26,7 @@ _QUOTE, _FEED, _RETURN = b'"\n\r'
 
 
 class _Parsed(NamedTuple):
-    block: (
-        RawBatch | None
-    )  # its rows count from the chunk's first line; None where it is not wanted
+    block: RawBatch | None  # its rows count from the chunk's first line; None where not wanted
     lines: int
 
 
@@ -47,29 +45,24 @@ class ByteRange:
     is_last: bool = True
     skipped: tuple[int, ...] = ()  # the rows of subtotals
 
-    def __call__(self, keys: Sequence[str], numeric: Numeric) -> Iterator[RawBatch]:
-        return self.blocks(keys, numeric, CHUNK_BYTES)
-
-    def blocks(
-        self, keys: Sequence[str], numeric: Numeric, size: int, holding: bytes = b""
+    def __call__(
+        self, keys: Sequence[str], numeric: Numeric, holding: bytes = b""
     ) -> Iterator[RawBatch]:
         """Yield the rows; with `holding`, only from the chunks that have any of those bytes."""
-        for block in self._blocks(keys, numeric, size, holding):
+        for block in self._blocks(keys, numeric, holding):
             if self.skipped and not (kept := ~np.isin(block.rows, self.skipped)).all():
                 cells = {key: as_series(cells).filter(kept) for key, cells in block.cells.items()}
                 block = RawBatch(np.asarray(block.rows)[kept], cells)
             yield block
 
-    def _blocks(
-        self, keys: Sequence[str], numeric: Numeric, size: int, holding: bytes
-    ) -> Iterator[RawBatch]:
+    def _blocks(self, keys: Sequence[str], numeric: Numeric, holding: bytes) -> Iterator[RawBatch]:
         def parse(chunk: bytes) -> tuple[int, _Parsed | None]:
             if holding and not any(byte in chunk for byte in holding):
                 return len(chunk), _Parsed(None, count(chunk, _FEED))
             return len(chunk), self._quickly(chunk, keys, numeric)
 
         line, start = self.first_line, self.start
-        for length, parsed in read_ahead(parse, self._chunks(size)):
+        for length, parsed in read_ahead(parse, self._chunks()):
             stop = start + length
             if parsed is None:
                 for part in self.file.chunks(start, stop, _CAREFUL_BYTES):
@@ -82,8 +75,8 @@ class ByteRange:
                 line += parsed.lines
             start = stop
 
-    def _chunks(self, size: int) -> Iterator[bytes]:
-        for chunk in self.file.chunks(self.start, self.end, size):
+    def _chunks(self) -> Iterator[bytes]:
+        for chunk in self.file.chunks(self.start, self.end, CHUNK_BYTES):
             if self.file.encoding is None and not chunk.isascii():
                 self.file.text_of(chunk)  # the first such chunk settles the encoding for all
             yield chunk
@@ -109,7 +102,7 @@ class ByteRange:
     def pieces(self) -> list["ByteRange"]:
         pieces, start, line = [], self.start, self.first_line
         piece = replace(self, is_last=False)
-        for chunk in self._chunks(CHUNK_BYTES):
+        for chunk in self._chunks():
             start, line = start + len(chunk), line + count(chunk, _FEED)
             if start - piece.start >= PIECE_BYTES or start >= self.end:
                 pieces.append(replace(piece, end=start, is_last=start >= self.end))
@@ -120,9 +113,8 @@ class ByteRange:
         rows = records.parse(self.file.text_of(chunk.rstrip(b"\r\n")), self.separator, line)
         self.width.check(rows, rows[-1].number if rows and is_last else None)
         grid = CellGrid.of(rows, self.width.named)
-        return RawBatch(
-            grid.numbers, {key: grid.frame.to_series(self.positions[key]) for key in keys}
-        )
+        cells = {key: grid.frame.to_series(self.positions[key]) for key in keys}
+        return RawBatch(grid.numbers, cells)
 
     def _quickly(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> _Parsed | None:
         """Parse a chunk with polars, or return None unless every record is regular."""
@@ -153,16 +145,14 @@ class ByteRange:
                 return None
             if quoted:
                 rows = starts
-        return _Parsed(
-            RawBatch(rows, {key: frame[str(self.positions[key])] for key in keys}), lines
-        )
+        cells = {key: frame[str(self.positions[key])] for key in keys}
+        return _Parsed(RawBatch(rows, cells), lines)
 
     def _frame(self, chunk: bytes, keys: Sequence[str], numeric: Numeric) -> pl.DataFrame | None:
         wanted = sorted({self.width.usual - 1, *(self.positions[key] for key in keys)})
-        pointless = any(c.mark == "," or "." in c.doubt for c in numeric.values()) and (
-            b"." not in chunk
-        )
-        comma = pointless and self.separator != "," and any(c.mark == "," for c in numeric.values())
+        commas = any(c.mark == "," for c in numeric.values())
+        pointless = (commas or any("." in c.doubt for c in numeric.values())) and b"." not in chunk
+        comma = pointless and commas and self.separator != ","
         floats = {
             str(self.positions[key])
             for key, c in numeric.items()
@@ -170,6 +160,7 @@ class ByteRange:
             and (c.mark == "," and not c.doubt if comma else c.mark == ".")
             and (pointless or "." not in c.doubt)
         }
+        names = list(map(str, range(self.width.usual)))
         for parsed in (floats, set()) if floats else (floats,):
             nulls = dict.fromkeys(parsed, "NA") if self.na_is_missing and b"N" in chunk else None
             with suppress(pl.exceptions.PolarsError):
@@ -177,10 +168,7 @@ class ByteRange:
                     chunk,
                     has_header=False,
                     separator=self.separator,
-                    schema={
-                        name: pl.Float64 if name in parsed else pl.String
-                        for name in map(str, range(self.width.usual))
-                    },
+                    schema={name: pl.Float64 if name in parsed else pl.String for name in names},
                     columns=wanted,
                     null_values=nulls or None,
                     decimal_comma=comma,

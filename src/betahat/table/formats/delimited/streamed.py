@@ -93,11 +93,8 @@ class StreamedTable(Reader):
             return
         ending = CellGrid.of(tail, whole.width.named).columns(positions)
         following = ending.numbers - ending.numbers[0] + head.ends[-1] + 1
-        both = CellGrid(
-            pl.concat([head.frame, ending.frame]),
-            np.r_[head.numbers, following],
-            np.r_[head.ends, following],
-        )
+        frame = pl.concat([head.frame, ending.frame])
+        both = CellGrid(frame, np.r_[head.numbers, following], np.r_[head.ends, following])
         every = {str(position): position for position in positions}
         above = replace(whole, end=starts[tail[0].number], positions=every, is_last=False)
 
@@ -108,9 +105,8 @@ class StreamedTable(Reader):
             self._stretch = replace(whole, end=starts[tail[footer.start - len(head)].number])
             if footer.doubtful:
                 self._search_all()  # it may be only the last of many subtotals
-            shift = 1 + sum(
-                count(c, ord("\n")) for c in whole.file.chunks(0, starts[0], CHUNK_BYTES)
-            )
+            before = whole.file.chunks(0, starts[0], CHUNK_BYTES)
+            shift = 1 + sum(count(chunk, ord("\n")) for chunk in before)
             numbers = np.r_[head.numbers, ending.numbers + shift]
             self.notes.append(footer.finding(numbers, self.options))
 
@@ -162,7 +158,7 @@ class StreamedTable(Reader):
     def marked_samples(self) -> Iterator[Mapping[str, Cells]]:
         yield {key: self._head_cells(key) for key in self.keys}
         keys = [key for key in self.keys if self.guessed(key).kind == "number"]
-        for block in self._stretch.blocks(keys, {}, CHUNK_BYTES, holding=b".,"):
+        for block in self._stretch(keys, {}, holding=b".,"):
             yield block.cells
 
     def read(self, columns: Sequence[Column]) -> Iterator[Batch]:

@@ -63,12 +63,9 @@ def with_missing(reading: Reading, cells: Sequence[str]) -> Reading:
 
 def _is_missing(codes: pl.Series, definition: Definition, options: ReadOptions) -> pl.Series:
     """Mark the declared missing codes, but for those that the user keeps."""
-    kept: list[Any] = (
-        [*options.not_missing]
-        if codes.dtype == pl.String
-        else code_values(options.not_missing, ".")
-    )
-    kept += codes_labelled(_distinct(definition.value_labels), options.not_missing)
+    given = options.not_missing
+    kept: list[Any] = list(given) if codes.dtype == pl.String else code_values(given, ".")
+    kept += codes_labelled(_distinct(definition.value_labels), given)
     return definition.is_missing(codes) & ~codes.is_in(kept).fill_null(False)
 
 
@@ -88,9 +85,8 @@ def _missing_cells(codes: pl.Series, definition: Definition, options: ReadOption
     missing = candidates.filter(_is_missing(candidates, definition, options)).to_list()
     cells = [code if isinstance(code, str) else repr(code).removesuffix(".0") for code in missing]
     if codes.dtype != pl.String:
-        cells += [
-            labels[code] for code in missing if code in labels and not is_number(labels[code])
-        ]
+        named = (labels[code] for code in missing if code in labels)
+        cells += [label for label in named if not is_number(label)]
     valid = {fold(label) for code, label in labels.items() if code not in missing}
     return [c for c in cells if fold(c) not in valid or (codes.dtype != pl.String and is_number(c))]
 
@@ -101,14 +97,10 @@ def _variable(
     name, label, is_text = codes.name, definition.label, codes.dtype == pl.String
     labels = _distinct(definition.value_labels)
     if definition.missing:
-
-        def valid(values: pl.Series) -> pl.Series:
-            return values.set(_is_missing(values, definition, options), None)
-
-        codes, labelled = valid(codes), pl.Series(list(labels), dtype=codes.dtype)
-        labels = _distinct(
-            {code: definition.value_labels[code] for code in valid(labelled).drop_nulls()}
-        )
+        codes = codes.set(_is_missing(codes, definition, options), None)
+        labelled = pl.Series(list(labels), dtype=codes.dtype)
+        valid = labelled.filter(~_is_missing(labelled, definition, options))
+        labels = _distinct({code: definition.value_labels[code] for code in valid})
     if is_text:
         levels = [labels.get(code, code) for code in codes.drop_nulls().unique().sort()]
         order = level_order(levels) if labels else ()

@@ -17,7 +17,7 @@ from betahat.table.values.conversion import code_values
 from betahat.table.values.missing_codes import missing_advice, suggested_missing
 from betahat.table.values.numbers import is_number
 
-LabelledCode = TypeVar("LabelledCode")
+Code = TypeVar("Code")
 
 # Labels that mean no answer, in lower case and without accents or apostrophes.
 _NO_ANSWER = re.compile(
@@ -42,9 +42,7 @@ _NO_ANSWER = re.compile(
 _ABBREVIATIONS = {"dk", "na", "ns", "nc", "np", "dk na", "ns nc", "nsnc"}
 
 
-def codes_labelled(
-    labels: Mapping[LabelledCode, str], names: Collection[str]
-) -> list[LabelledCode]:
+def codes_labelled(labels: Mapping[Code, str], names: Collection[str]) -> list[Code]:
     """Return the codes whose label is among the names. A number always means itself."""
     wanted = {fold(name) for name in names if not is_number(name)}
     return [code for code, label in labels.items() if fold(label) in wanted]

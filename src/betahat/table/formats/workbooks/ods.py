@@ -10,6 +10,7 @@ _CELLS = ("table:table-cell", "table:covered-table-cell")
 _PLAIN_ROW = re.compile(rb'<table:table-row( table:style-name="[^"]*")?>')
 _CELL_BYTES = 200  # about what a cell takes while it is read
 _COLUMNS, _ROWS = "table:number-columns-repeated", "table:number-rows-repeated"
+_ACROSS, _DOWN = "table:number-columns-spanned", "table:number-rows-spanned"
 
 
 def ods_records(archive: zipfile.ZipFile) -> dict[str, SheetRecords]:
@@ -75,12 +76,9 @@ class _OdsScan:
         records.stored += 1
         records.repeated_bytes += _CELL_BYTES * (self._copies - 1)
         records.see_row(self._top, self._bottom, self._column - 1)
-        if (
-            "table:number-rows-spanned" in attributes
-            or "table:number-columns-spanned" in attributes
-        ):
-            bottom = self._top + int(attributes.get("table:number-rows-spanned", 1)) - 1
-            right = left + int(attributes.get("table:number-columns-spanned", 1)) - 1
+        if _DOWN in attributes or _ACROSS in attributes:
+            bottom = self._top + int(attributes.get(_DOWN, 1)) - 1
+            right = left + int(attributes.get(_ACROSS, 1)) - 1
             records.merged.append(CellRange(self._top, bottom, left, right))
         if kind == "string" and self._copies > 1:
             self._see_repeated_text(attributes.get("office:string-value", ""))

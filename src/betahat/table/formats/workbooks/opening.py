@@ -40,9 +40,8 @@ def open_workbook(stamp: Stamp, source: Source, options: ReadOptions) -> Reader:
     top = grid[: top_rows(options)]
     joined = within(top.numbers, ((area.top + 1, area.bottom) for area in records.merged))
     header = find_header(top.rows(), options, set(top.numbers[joined].tolist()))
-    header = replace(
-        header, margin=int(np.argmax([cells.null_count() < len(grid) for cells in grid.frame]))
-    )
+    filled = [cells.null_count() < len(grid) for cells in grid.frame]
+    header = replace(header, margin=int(np.argmax(filled)))
     layout = msg("one variable a row") if options.transpose else header.describe()
     reading = remarks.reading(source.name, msg("the sheet {sheet}", sheet=name), layout)
     source = replace(source, reading=reading, typed=True)
@@ -88,7 +87,7 @@ def _chosen_sheet(
     """Return the sheet asked for, or else the first visible one that holds a table."""
     names = [name for name, visible in book.visible.items() if visible]
     if options.sheet is not None:
-        names = [_named(str(options.sheet), list(book.visible), source)]
+        names = [_named(options.sheet, list(book.visible), source)]
     fallback = None
     for name in names:
         grid, records = book.sheet(name)
@@ -134,16 +133,11 @@ class _WorkbookTable(SheetTable):
             self.notes.append(_about_hidden_rows(hidden))
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
-        notes = (
-            note(
-                "reading",
-                msg("The column {name} is hidden in the sheet.", name=column.name),
-                columns=[column.name],
-            )
-            for column in columns
-            if column.name in self._hidden
-        )
-        return (*super().findings(columns), *notes)
+        found = list(super().findings(columns))
+        for name in (column.name for column in columns if column.name in self._hidden):
+            sentence = msg("The column {name} is hidden in the sheet.", name=name)
+            found.append(note("reading", sentence, columns=[name]))
+        return tuple(found)
 
 
 def _about_hidden_rows(rows: list[int]) -> Finding:

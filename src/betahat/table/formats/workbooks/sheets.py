@@ -58,9 +58,8 @@ class SheetRecords:
         height, width = self.lowest[0], self.widest[1] + 1
         if limits.is_too_sparse(height * width, self.stored):
             corners = dict.fromkeys([self.lowest, self.widest])
-            far = [
-                c for c in corners if c[0] > self.stored or c[1] > 2 * self.stored // height + 99
-            ]
+            usual_width = 2 * self.stored // height + 99
+            far = [(row, at) for row, at in corners if row > self.stored or at > usual_width]
             raise ReadError(
                 msg(
                     "The sheet {sheet} reaches as far as {cells}, which makes {count:count} cells, "

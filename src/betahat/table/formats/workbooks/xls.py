@@ -52,9 +52,7 @@ class XlsBook:
         sheet, records = self._book.sheet_by_name(name), SheetRecords()
         records.merged = [CellRange(t + 1, b, left, r - 1) for t, b, left, r in sheet.merged_cells]
         records.hidden_rows = [(n + 1, n + 1) for n, row in sheet.rowinfo_map.items() if row.hidden]
-        records.hidden_columns = [
-            (n, n) for n, column in sheet.colinfo_map.items() if column.hidden
-        ]
+        records.hidden_columns = [(n, n) for n, each in sheet.colinfo_map.items() if each.hidden]
         rows = dict(self._rows(sheet, records))
         records.check_size(name, self._name, self._size)
         width = records.widest[1] + 1

@@ -37,11 +37,9 @@ class XlsxRecords:
     @cached_property
     def _paths(self) -> dict[str | None, str]:
         links = self._elements("xl/_rels/workbook.xml.rels", "Relationship")
-        targets = {
-            link.get("Id"): re.sub("^/?(xl/)?", "xl/", link.get("Target", "")) for link in links
-        }
+        targets = {link.get("Id"): link.get("Target", "") for link in links}
         return {
-            sheet.get("name"): targets[value]
+            sheet.get("name"): re.sub("^/?(xl/)?", "xl/", targets[value])
             for sheet in self._elements("xl/workbook.xml", "sheet")
             for key, value in sheet.items()
             if key.endswith("}id")
