@@ -43,3 +43,9 @@ def test_a_groups_finding_keeps_its_own_values():
     gaps = PLAIN | {"x": np.where(np.arange(120) < 3, np.nan, x), "g": np.arange(120) // 60}
     (finding,) = bh.fit_by("y ~ x", gaps, by="g", brief=True).findings
     assert (finding.values["count"], finding.values["gaps"]) == (3, [{"count": 3, "column": "x"}])
+
+
+def test_a_row_that_rules_the_fit_is_named_even_if_a_curve_could_reach_it():
+    far = np.append(x[:-1], 60)
+    findings = bh.fit("y ~ x", {"x": far, "y": far - far**2 / 70 + e / 4}).findings
+    assert [each.rows for each in findings if each.code == "influence"] == [(120,)]

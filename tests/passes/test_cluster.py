@@ -104,6 +104,13 @@ def test_a_refusal_on_a_worker_names_the_row(address):
         bh.fit("y ~ log(abs(k - 3000))", frame, dask=address)
 
 
+def test_a_stray_cell_in_a_later_partition_is_named_by_its_row_in_the_whole():
+    cells = [f"{k}.5" if k != 80 else "oops" for k in range(1, 101)]
+    frame = dd.from_pandas(pl.DataFrame({"y": range(100), "x": cells}).to_pandas(), npartitions=4)
+    with pytest.raises(bh.BetahatError, match="“oops” in row 80"):
+        bh.fit("y ~ x", frame)
+
+
 def test_killing_a_worker_in_mid_run_changes_nothing(address, tmp_path):
     def die_on_a_later_reading(part):
         if (part["g"] == "only here").any():

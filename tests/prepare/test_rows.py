@@ -93,5 +93,5 @@ def test_a_split_into_mostly_single_cases_fits_the_rest(tmp_path):
 
 
 def test_a_whole_float_is_a_row_number_and_the_note_names_the_row(data):
-    (finding,) = bh.fit("y ~ x", data, id="case", exclude=[13.0], brief=True).findings
-    assert finding.message == "Row 13 was excluded by request. That leaves out 10 (row 13)."
+    findings = bh.fit("y ~ x", data, id="name", exclude=[13.0], brief=True).findings
+    assert findings[0].message == "Row 13 was excluded by request. That leaves out Jan (row 13)."

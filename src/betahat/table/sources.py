@@ -3,15 +3,20 @@
 import os
 import re
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from betahat.language import msg, option_name
+from betahat.language.voice import GIVEN_POINT
 from betahat.problems import ReadError, UsageError
 from betahat.spec.options import ReadOptions
 from betahat.table import remarks
 from betahat.table.base import Table
+
+if TYPE_CHECKING:
+    from betahat.table.in_memory import MemoryTable
 
 DEFAULTS = ReadOptions()
 _ADDRESS = re.compile(r"([A-Za-z][\w+]+)://")
@@ -49,8 +54,14 @@ def open_table(data: object, options: ReadOptions = DEFAULTS) -> Table:
         return _open_path(os.fsdecode(data), options)
     from betahat.table.formats.data_frames import open_object
 
-    remarks.refuse_layout(options)
     return open_object(data, options)
+
+
+def given_point(values: Mapping[str, Any], options: ReadOptions = DEFAULTS) -> Table:
+    """Return one row of typed values, which messages call the given point and not a row."""
+    table = cast("MemoryTable", open_table(values, options))
+    table.rows = range(GIVEN_POINT, GIVEN_POINT + 1)
+    return table
 
 
 def _open_path(name: str, options: ReadOptions) -> Table:

@@ -81,10 +81,17 @@ def beyond_any_tail(fit: Fit) -> float:
 
 
 def beside_curves(fit: Fit, rows: Sequence[Unusual], curved: AugmentedFit) -> list[Unusual]:
-    """Keep the rows that still stand far out once the curves are allowed for."""
+    """Keep the rows that still stand far out once the curves are allowed for, or rule the fit.
+
+    A curve can bend to reach one remote row, and that row must be named all the same.
+    """
     limit = _GROSS * outlier_limit(fit)
     tests = [curved.without_rows([row.place]).against(curved) for row in rows]
-    return [row for row, test in zip(rows, tests, strict=True) if test.statistic > limit**2]
+    return [
+        row
+        for row, test in zip(rows, tests, strict=True)
+        if test.statistic > limit**2 or (row.influential and row.cooks_d >= _RULING)
+    ]
 
 
 def beside_long_tails(fit: Fit, rows: Sequence[Unusual], stretch: float) -> list[Unusual]:

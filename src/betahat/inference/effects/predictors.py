@@ -15,10 +15,9 @@ from betahat.model.fit import Fit
 from betahat.model.prediction.data_range import DataRange
 from betahat.prepare.row_ids import written_date
 from betahat.problems import DataError, Finding, UsageError, warning
-from betahat.spec.options import ReadOptions
 from betahat.table.base import Batch, numbers
-from betahat.table.formats.data_frames import given_point
 from betahat.table.names import fold, resolve
+from betahat.table.sources import given_point
 
 # Values by column. A factor's are positions among its levels.
 Chosen = Mapping[str, Floats]
@@ -160,7 +159,7 @@ class Predictors:
         )
 
     def _cell(self, name: str, value: object) -> Batch:
-        table = given_point({name: [value]}, ReadOptions())
+        table = given_point({name: [value]})
         return next(table.batches([self.fit.design.as_fitted(name)]))
 
     @staticmethod

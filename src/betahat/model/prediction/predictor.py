@@ -18,10 +18,9 @@ from betahat.prepare.schema import Schema
 from betahat.problems import DataError, Finding, UsageError, note
 from betahat.spec.options import ReadOptions
 from betahat.table.base import Batch, Column, Table, numbers
-from betahat.table.formats.data_frames import given_point
 from betahat.table.names import resolve
 from betahat.table.runner import map_pieces
-from betahat.table.sources import DEFAULTS
+from betahat.table.sources import DEFAULTS, given_point
 from betahat.table.values.cells import as_frame
 from betahat.table.values.dates import century_around
 

@@ -14,7 +14,7 @@ from betahat.spec.options import ReadOptions
 from betahat.table import remarks
 from betahat.table.base import Batch, Column, Noticed, Table
 from betahat.table.formats.data_frames import open_object
-from betahat.table.reader import Reader
+from betahat.table.in_memory import MemoryTable
 from betahat.table.values.conventions import Convention
 from betahat.table.values.keys import Spellings, ranked
 
@@ -62,8 +62,8 @@ class DaskTable(Table):
         return reduce(Spellings.merge, seen, Spellings())
 
     def lazy_pieces(self) -> list[Any]:
-        piece = partial(_Partition, options=self._options)
-        return [delayed(piece)(*pair) for pair in zip(self._parts, self._starts, strict=True)]
+        openers = (partial(_reader, options=self._options, start=start) for start in self._starts)
+        return [delayed(opener)(part) for opener, part in zip(openers, self._parts, strict=True)]
 
     def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
         """Fetch the rows a partition at a time, for per-row results and for sorting."""
@@ -76,7 +76,7 @@ class DaskTable(Table):
 
     def _fetched(self) -> Iterator[Table]:
         for part, start in zip(self._parts, self._starts, strict=True):
-            yield _Partition(self._compute(part), start, self._options)
+            yield _reader(self._compute(part), self._options, start)
 
     def sample(self, columns: Sequence[Column], rows: int) -> None:
         """Return no sample, so that no rows leave the workers."""
@@ -88,33 +88,22 @@ class DaskTable(Table):
         self._noticed = noticed | self._noticed
 
     def findings(self, columns: Sequence[Column]) -> tuple[Finding, ...]:
-        monitors = (self._noticed[column] for column in columns if column in self._noticed)
-        found = [finding for monitor in monitors for finding in monitor.findings(self._options)]
-        return (*(note for c in columns for note in remarks.about(c, Convention())), *found)
+        found = []
+        for column in columns:
+            monitor = self._noticed.get(column)
+            own = [
+                *remarks.about(column, Convention()),
+                *(monitor.findings(self._options) if monitor else ()),
+            ]
+            found += [finding.about(column.name) for finding in own]
+        return tuple(found)
 
 
-class _Partition(Table):
-    def __init__(self, frame: Any, start: int, options: ReadOptions) -> None:
-        self._table, self._start = open_object(frame, options), start
-        self.names = self._table.names
-
-    def column(self, name: str) -> Column:
-        return self._table.column(name)
-
-    def batches(self, columns: Sequence[Column]) -> Iterator[Batch]:
-        for batch in self._table.batches(columns):
-            yield replace(batch, rows=batch.row_numbers + self._start)
-
-    def frames(self) -> Iterator[pl.DataFrame]:
-        return self._table.frames()
-
-    def noticed(self) -> Noticed:
-        return self._table.noticed()
-
-
-def _reader(frame: Any, options: ReadOptions) -> Reader:
+def _reader(frame: Any, options: ReadOptions, start: int = 0) -> MemoryTable:
+    """Open a partition, which comes after `start` rows."""
     table = open_object(frame, options)
-    assert isinstance(table, Reader)
+    assert isinstance(table, MemoryTable)
+    table.rows = range(start + 1, start + len(table.rows) + 1)
     return table
 
 

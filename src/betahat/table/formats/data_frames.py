@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from betahat.language import msg
-from betahat.language.voice import GIVEN_POINT
 from betahat.problems import DataError, UsageError
 from betahat.spec.options import ReadOptions
 from betahat.table.base import Column, Labels, Source, Table
@@ -21,6 +20,7 @@ COPIED_CELLS = 200_000  # a larger table is only viewed
 
 
 def open_object(data: Any, options: ReadOptions) -> Table:
+    refuse_layout(options)
     if _is_a(data, "pandas", "DataFrame"):
         return _PandasTable(data, options)
     if isinstance(data, np.ndarray) and data.dtype.names:
@@ -184,14 +184,6 @@ class DictTable(MemoryTable):
         if isinstance(value, np.ndarray):
             return _from_numpy(value)
         return from_objects(value) if isinstance(value, list) else _from_pandas(value)
-
-
-def given_point(values: Mapping[str, Any], options: ReadOptions) -> Table:
-    """Return one row of typed values, which messages call the given point and not a row."""
-    refuse_layout(options)
-    table = DictTable(values, options)
-    table.rows = range(GIVEN_POINT, GIVEN_POINT + 1)
-    return table
 
 
 def _column_or_scalar(name: str, value: Any) -> tuple[Any, bool]:
