@@ -11,7 +11,7 @@ from betahat.language import msg
 from betahat.problems import DataError, ReadError
 from betahat.spec.toml import read_toml
 from betahat.table.names import fold
-from betahat.teaching.scheme import Entry, ItemKey
+from betahat.teaching.scheme.items import Entry, ItemKey
 from betahat.teaching.typed import table_in, typed_figure, unknown_entry
 from betahat.teaching.working import MOST_ROWS, Working
 
@@ -51,11 +51,10 @@ def read_answers(path: Path, working: Working, scheme: Mapping[str, Entry]) -> l
         if name not in scheme:
             raise _unavailable(typed, working, scheme)
         for label, places, figure in _spread(typed, value, scheme[name].shape, working):
-            if (name, *places) in answers:
+            key: ItemKey = (name, *places)
+            if key in answers:
                 raise ReadError(msg("{name} is given twice. Keep one.", name=label))
-            answers[name, *places] = TypedAnswer(
-                label, (name, *places), typed_figure(label, figure)
-            )
+            answers[key] = TypedAnswer(label, key, typed_figure(label, figure))
     if not answers:
         raise ReadError(
             msg('{path} has no figures. Write lines such as r_squared = "0.985".', path=str(path))

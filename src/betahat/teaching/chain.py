@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from betahat.language import Message
-from betahat.teaching.scheme import Entry, ItemKey, Lookup, Route, SchemeItem
+from betahat.teaching.scheme.items import Entry, ItemKey, Lookup, Route, SchemeItem
 
 # A value, and the replaced figures that went into it.
 Outcome = tuple[float, frozenset[ItemKey]]

@@ -37,9 +37,8 @@ def t_sketch(t: float, critical: float, df: float) -> NullDensity:
 def f_sketch(f: float, critical: float, df_num: float, df_den: float) -> NullDensity:
     def density(x: Floats) -> Floats:
         a, b, odds = df_num / 2, df_den / 2, x * df_num / df_den
-        return np.asarray(
-            np.exp(a * np.log(odds) - (a + b) * np.log1p(odds) - special.betaln(a, b)) / x
-        )
+        logarithm = a * np.log(odds) - (a + b) * np.log1p(odds) - special.betaln(a, b)
+        return np.asarray(np.exp(logarithm) / x)
 
     # With one slope the density has no bound at zero.
     return _sketch(density, f, critical, 0.1 if df_num == 1 else 1e-3)
@@ -55,6 +54,5 @@ def _sketch(
         x = np.sinh(np.linspace(np.arcsinh(max(start, least)), np.arcsinh(end), _POINTS))
         return x, density(x)
 
-    return NullDensity(
-        beyond(0), [beyond(critical)], [beyond(statistic)] if statistic < end else []
-    )
+    observed = [beyond(statistic)] if statistic < end else []
+    return NullDensity(beyond(0), [beyond(critical)], observed)

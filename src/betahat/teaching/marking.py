@@ -15,7 +15,8 @@ from betahat.model.prediction.predictor import Predictions
 from betahat.problems import DataError, Finding
 from betahat.teaching.answers import TypedAnswer, read_answers
 from betahat.teaching.chain import Chain
-from betahat.teaching.scheme import ItemKey, SchemeItem, scheme
+from betahat.teaching.scheme import scheme
+from betahat.teaching.scheme.items import ItemKey, SchemeItem
 from betahat.teaching.typed import half_unit
 from betahat.teaching.working import Working, work_out
 

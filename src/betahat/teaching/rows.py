@@ -36,9 +36,8 @@ class FirstRows:
     @property
     def residuals(self) -> Floats:
         residuals = self.table[:, -2]
-        return np.where(
-            np.abs(residuals) < _ROUNDING_ERROR * np.abs(residuals).max(), 0.0, residuals
-        )
+        sizes = np.abs(residuals)
+        return np.where(sizes < _ROUNDING_ERROR * sizes.max(), 0.0, residuals)
 
     @property
     def fitted(self) -> Floats:
@@ -70,10 +69,8 @@ def first_rows(fitted: FitWithRows, most: int) -> FirstRows:
         return FirstRows(table, float(piece.distance.max()))
 
     def merge(first: FirstRows, second: FirstRows) -> FirstRows:
-        return FirstRows(
-            np.vstack([first.table, second.table])[:most],
-            max(first.farthest, second.farthest),
-        )
+        table = np.vstack([first.table, second.table])[:most]
+        return FirstRows(table, max(first.farthest, second.farthest))
 
     return over_residuals(fitted.sample, solution, work, merge)
 

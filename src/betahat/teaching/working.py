@@ -19,6 +19,7 @@ from betahat.teaching.rows import FirstRows, NewRow, first_rows, new_row
 
 MOST_ROWS = 200  # that are kept, for a plot or for marking
 MOST_COLUMNS = 7  # of a matrix that is written out
+MOST_MULTIPLIED = 4  # columns, for a product of matrices to fit on a line
 _HIGH_LEVERAGE = 3  # times the average: the rule of thumb, where the rows are unknown
 
 
@@ -94,17 +95,10 @@ class Working:
         return new_row(self.fit, self.prediction)
 
     def to_dict(self) -> dict[str, Any]:
-        own = self.decimal
+        given = ("xtx", "xty", "xtx_inv", "estimates", "vcov", "y_mean", "ms_model", "ms_resid")
         steps = {
             "terms": self.names,
-            "xtx": own.xtx,
-            "xty": own.xty,
-            "xtx_inv": own.xtx_inv,
-            "estimates": own.estimates,
-            "vcov": own.vcov,
-            "y_mean": own.y_mean,
-            "ms_model": own.ms_model,
-            "ms_resid": own.ms_resid,
+            **{name: getattr(self.decimal, name) for name in given},
             "t_critical": self.coefficients.t_critical,
             "f_critical": self.f_critical if self.fit.df_model else math.nan,
         }

@@ -2,13 +2,11 @@
 
 from betahat.teaching.scheme.estimation import estimates, variation
 from betahat.teaching.scheme.inference import errors, intervals_and_tests, overall, prediction
-from betahat.teaching.scheme.items import Entry, ItemKey, Lookup, Route, SchemeItem
+from betahat.teaching.scheme.items import Entry
 from betahat.teaching.working import Working
-
-__all__ = ["Entry", "ItemKey", "Lookup", "Route", "SchemeItem", "scheme"]
 
 
 def scheme(working: Working) -> dict[str, Entry]:
     """Return the entries by name, in the order of the working."""
     parts = (estimates, variation, errors, intervals_and_tests, overall, prediction)
-    return {name: entry for part in parts for name, entry in part(working)}
+    return {entry.name: entry for part in parts for entry in part(working)}

@@ -1,7 +1,7 @@
 """The scheme from s² to the prediction."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from betahat.arrays import Floats
 from betahat.language import msg
 from betahat.model import distributions
 from betahat.teaching.scheme.estimation import fitted_at
-from betahat.teaching.scheme.items import Entries, Entry, Lookup, Route, SchemeItem, Slip, single
+from betahat.teaching.scheme.items import Entry, Lookup, Route, SchemeItem, Slip, single
 from betahat.teaching.working import Working
 
 
@@ -26,54 +26,44 @@ def _miscounts(right: float, wrong: Sequence[float]) -> list[Slip]:
     return [slip(used) for used in dict.fromkeys(wrong) if 0 < used != right]
 
 
-def errors(working: Working) -> Entries:
+def errors(working: Working) -> Iterator[Entry]:
     fit, own, step = working.fit, working.decimal, msg("Standard errors")
     df, k, known = fit.df_resid, fit.df_model, working.coefficients
     sigma = fit.sigma if working.complete else math.nan
     unrooted = msg("This is the variance: the square root was not taken.")
     rooted = msg("This is the square root of the variance.")
+    unscaled = msg("The inverse was not multiplied by s².")
+    unsquared = msg("The inverse was multiplied by s, not by s².")
     miscounted = _miscounts(df, (df + 1, fit.n - 1, fit.n, df + 2, df - 1))
-    yield "df_model", single(step, k, slips=_miscounts(k, (k + 1, k - 1)), size=0)
-    yield (
-        "df_resid",
-        single(step, df, lambda v: v("n") - fit.rank, slips=miscounted, size=0),
-    )
-    yield (
+    yield single("df_model", step, k, slips=_miscounts(k, (k + 1, k - 1)), size=0)
+    yield single("df_resid", step, df, lambda v: v("n") - fit.rank, slips=miscounted, size=0)
+    yield single(
         "adj_r_squared",
-        single(
-            step,
-            fit.adj_r_squared if working.complete else math.nan,
-            lambda v: 1 - (1 - v("r_squared")) * (k + df) / v("df_resid"),
-            slips=[(msg("This is R² itself, not adjusted."), lambda v: v("r_squared"))],
-            size=min(0.5, 5 * (1 - fit.adj_r_squared)),
-        ),
+        step,
+        fit.adj_r_squared if working.complete else math.nan,
+        lambda v: 1 - (1 - v("r_squared")) * (k + df) / v("df_resid"),
+        slips=[(msg("This is R² itself, not adjusted."), lambda v: v("r_squared"))],
+        size=min(0.5, 5 * (1 - fit.adj_r_squared)),
     )
-    yield (
+    yield single(
         "ms_resid",
-        single(
-            step,
-            own.ms_resid,
-            lambda v: v("ss_resid") / v("df_resid"),
-            slips=[(rooted, lambda v: sigma)],
-        ),
+        step,
+        own.ms_resid,
+        lambda v: v("ss_resid") / v("df_resid"),
+        slips=[(rooted, lambda v: sigma)],
     )
-    yield (
+    yield single(
         "sigma",
-        single(
-            step,
-            sigma,
-            lambda v: math.sqrt(v("ms_resid")),
-            slips=[(unrooted, lambda v: v("ms_resid"))],
-        ),
+        step,
+        sigma,
+        lambda v: math.sqrt(v("ms_resid")),
+        slips=[(unrooted, lambda v: v("ms_resid"))],
     )
 
     def covariance(i: int, j: int) -> SchemeItem:
         slips: list[Slip] = [
-            (msg("The inverse was not multiplied by s²."), lambda v: v("xtx_inv", i, j)),
-            (
-                msg("The inverse was multiplied by s, not by s²."),
-                lambda v: v("sigma") * v("xtx_inv", i, j),
-            ),
+            (unscaled, lambda v: v("xtx_inv", i, j)),
+            (unsquared, lambda v: v("sigma") * v("xtx_inv", i, j)),
         ]
         routes: list[Route] = [
             lambda v: v("ms_resid") * v("xtx_inv", i, j),
@@ -90,9 +80,9 @@ def errors(working: Working) -> Entries:
         slip: Slip = (unrooted, lambda v: v("variance", j))
         return SchemeItem(known.std_error[j], [lambda v: math.sqrt(v("variance", j))], [slip])
 
-    yield "vcov", Entry(step, covariance, "cc")
-    yield "variance", Entry(step, variance, "c")
-    yield "std_error", Entry(step, error, "c")
+    yield Entry("vcov", step, covariance, "cc")
+    yield Entry("variance", step, variance, "c")
+    yield Entry("std_error", step, error, "c")
 
 
 def _df(working: Working, v: Lookup) -> float:
@@ -100,22 +90,20 @@ def _df(working: Working, v: Lookup) -> float:
     return v("df_resid") if working.fit.covariance.clusters is None else working.coefficients.df
 
 
-def intervals_and_tests(working: Working) -> Entries:
+def intervals_and_tests(working: Working) -> Iterator[Entry]:
     known, level, df = working.coefficients, working.fit.level, partial(_df, working)
     intervals, tests = msg("Confidence intervals"), msg("The t tests")
     one_tail = msg("One tail was used, where the test has two.")
     normal = msg("The normal distribution was used in place of Student's t.")
-    yield (
+    yield single(
         "t_critical",
-        single(
-            intervals,
-            known.t_critical,
-            lambda v: distributions.t_critical(level, df(v)),
-            slips=[
-                (one_tail, lambda v: distributions.t_critical(2 * level - 1, df(v))),
-                (normal, lambda v: distributions.t_critical(level, math.inf)),
-            ],
-        ),
+        intervals,
+        known.t_critical,
+        lambda v: distributions.t_critical(level, df(v)),
+        slips=[
+            (one_tail, lambda v: distributions.t_critical(2 * level - 1, df(v))),
+            (normal, lambda v: distributions.t_critical(level, math.inf)),
+        ],
     )
 
     def limit(right: Floats, sign: int, j: int) -> SchemeItem:
@@ -138,66 +126,61 @@ def intervals_and_tests(working: Working) -> Entries:
         ]
         return SchemeItem(known.p_value[j], [lambda v: area(v, df(v))], slips, 3 * known.p_value[j])
 
-    yield "ci_low", Entry(intervals, partial(limit, known.ci_low, -1), "c")
-    yield "ci_high", Entry(intervals, partial(limit, known.ci_high, 1), "c")
-    yield "t", Entry(tests, statistic, "c")
-    yield "p_value", Entry(tests, p_value, "c")
+    yield Entry("ci_low", intervals, partial(limit, known.ci_low, -1), "c")
+    yield Entry("ci_high", intervals, partial(limit, known.ci_high, 1), "c")
+    yield Entry("t", tests, statistic, "c")
+    yield Entry("p_value", tests, p_value, "c")
 
 
-def overall(working: Working) -> Entries:
-    own, level, step, df = (
-        working.decimal,
-        working.fit.level,
-        msg("The F test"),
-        partial(_df, working),
-    )
+def overall(working: Working) -> Iterator[Entry]:
+    own, level, df = working.decimal, working.fit.level, partial(_df, working)
+    step = msg("The F test")
     undivided = msg("The sums of squares were not divided by their degrees of freedom.")
     swapped = msg("The numerator and the denominator have been swapped.")
     halved = msg("The level was split between two tails, where the F test has one.")
-    yield "ms_model", single(step, own.ms_model, lambda v: v("ss_model") / v("df_model"))
-    yield (
+    yield single("ms_model", step, own.ms_model, lambda v: v("ss_model") / v("df_model"))
+    yield single(
         "f",
-        single(
-            step,
-            own.f,
-            lambda v: v("ms_model") / v("ms_resid"),
-            lambda v: v("ms_model") / v("sigma") ** 2,
-            lambda v: v("r_squared") / v("df_model") / ((1 - v("r_squared")) / v("df_resid")),
-            slips=[
-                (undivided, lambda v: v("ss_model") / v("ss_resid")),
-                (swapped, lambda v: v("ms_resid") / v("ms_model")),
-            ],
-        ),
+        step,
+        own.f,
+        lambda v: v("ms_model") / v("ms_resid"),
+        lambda v: v("ms_model") / v("sigma") ** 2,
+        lambda v: v("r_squared") / v("df_model") / ((1 - v("r_squared")) / v("df_resid")),
+        slips=[
+            (undivided, lambda v: v("ss_model") / v("ss_resid")),
+            (swapped, lambda v: v("ms_resid") / v("ms_model")),
+        ],
     )
-    yield (
+    yield single(
         "f_critical",
-        single(
-            step,
-            working.f_critical,
-            lambda v: distributions.f_critical(level, v("df_model"), df(v)),
-            slips=[
-                (swapped, lambda v: distributions.f_critical(level, df(v), v("df_model"))),
-                (halved, lambda v: distributions.f_critical((1 + level) / 2, v("df_model"), df(v))),
-            ],
-        ),
+        step,
+        working.f_critical,
+        lambda v: distributions.f_critical(level, v("df_model"), df(v)),
+        slips=[
+            (swapped, lambda v: distributions.f_critical(level, df(v), v("df_model"))),
+            (halved, lambda v: distributions.f_critical((1 + level) / 2, v("df_model"), df(v))),
+        ],
     )
     p = working.fit.overall.p_value if working.complete else math.nan
-    yield (
+    yield single(
         "f_p_value",
-        single(
-            step, p, lambda v: distributions.FTest(v("f"), v("df_model"), df(v)).p_value, size=3 * p
-        ),
+        step,
+        p,
+        lambda v: distributions.FTest(v("f"), v("df_model"), df(v)).p_value,
+        size=3 * p,
     )
 
 
-def prediction(working: Working) -> Entries:
+def prediction(working: Working) -> Iterator[Entry]:
     if (new := working.new) is None:
         return
     known, step = new.figures, msg("Prediction")
-    yield "prediction.estimate", single(step, known["estimate"], partial(fitted_at, new.x.tolist()))
-    yield (
+    yield single("prediction.estimate", step, known["estimate"], partial(fitted_at, new.x.tolist()))
+    yield single(
         "prediction.std_error",
-        single(step, known["std_error"], lambda v: v("sigma") * math.sqrt(known["leverage"])),
+        step,
+        known["std_error"],
+        lambda v: v("sigma") * math.sqrt(known["leverage"]),
     )
     confused = msg("The interval for the mean and that for one new row have been confused.")
 
@@ -209,13 +192,11 @@ def prediction(working: Working) -> Entries:
     for kind, other in (("ci", "pi"), ("pi", "ci")):
         for end, sign in (("low", -1), ("high", 1)):
             right = known[f"{kind}_{end}"]
-            yield (
+            yield single(
                 f"prediction.{kind}_{end}",
-                single(
-                    step,
-                    right,
-                    partial(limit, sign, kind),
-                    slips=[(confused, partial(limit, sign, other))],
-                    size=abs(right - known["estimate"]),
-                ),
+                step,
+                right,
+                partial(limit, sign, kind),
+                slips=[(confused, partial(limit, sign, other))],
+                size=abs(right - known["estimate"]),
             )

@@ -1,6 +1,6 @@
 """What a marking scheme is made of."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from betahat.language import Message
@@ -25,19 +25,18 @@ class SchemeItem:
 class Entry:
     """A line of the answers file."""
 
+    name: str
     step: Message
     item: Callable[..., SchemeItem]  # from the places
     shape: str = ""  # a letter an axis: "c" for the coefficients, "r" for the rows
 
 
-Entries = Iterator[tuple[str, Entry]]
-
-
 def single(
+    name: str,
     step: Message,
     right: float,
     *routes: Route,
     slips: Sequence[Slip] = (),
     size: float | None = None,
 ) -> Entry:
-    return Entry(step, lambda: SchemeItem(right, routes, slips, size))
+    return Entry(name, step, lambda: SchemeItem(right, routes, slips, size))

@@ -28,7 +28,6 @@ def fit_summary(summary: TypedSums, level: float) -> tuple[Fit, tuple[Finding, .
                 "more digits, or fewer predictors."
             ),
         )
-    gram.require_possible()
     fit = gram.fit(level)
     return fit, tuple(_remarks(summary, fit))
 

@@ -23,9 +23,7 @@ def fit_from_moments(
 
     Standard deviations divide by n − 1. Correlations that no data could have are refused.
     """
-    gram = gram_of_moments(formula, n, means, deviations, correlations)
-    gram.require_possible()
-    return gram.fit(level)
+    return gram_of_moments(formula, n, means, deviations, correlations).fit(level)
 
 
 def gram_of_moments(

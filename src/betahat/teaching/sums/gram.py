@@ -78,12 +78,6 @@ class Gram:
                 )
         return None
 
-    def require_possible(self) -> None:
-        if reason := self.contradiction():
-            raise impossible(
-                reason, msg("Check them for a slip; if they were rounded, give more digits.")
-            )
-
     def with_some_residual(self) -> "Gram":
         """Fill in a round ∑y² that is possible if any is, to solve what does not depend on it."""
         matrix = [row.copy() for row in self.centred]
@@ -100,6 +94,9 @@ class Gram:
         return replace(self, products=products)
 
     def fit(self, level: float) -> Fit:
+        if reason := self.contradiction():
+            advice = msg("Check them for a slip; if they were rounded, give more digits.")
+            raise impossible(reason, advice)
         n = float(self.products[0][0])
         return Fit.of(self.design, self._sums(math.ceil(n)), Tally(math.ceil(n), n), level)
 
