@@ -10,8 +10,8 @@ from betahat.document import blocks as b
 from betahat.document import maths as m
 from betahat.language import ENGLISH, Number
 from betahat.problems import Remedy
-from betahat.render.characters import cells
-from betahat.render.text.document import printable, to_ascii, to_text
+from betahat.render.characters import cells, printable, to_ascii
+from betahat.render.text.document import to_text
 from betahat.render.wording import remedy_text
 
 

@@ -6,19 +6,19 @@ from render import samples
 from support import program
 
 from betahat.language import ENGLISH
-from betahat.render.word.document import write_word
+from betahat.render.output import write_document
 from betahat.render.wording import with_minus_signs
 
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
     path = tmp_path_factory.mktemp("word") / "report.docx"
-    write_word(samples.report(), path, ENGLISH)
+    write_document(samples.report(), path, ENGLISH)
     return path
 
 
 def written(document, folder):
-    write_word(document, folder / "report.docx", ENGLISH)
+    write_document(document, folder / "report.docx", ENGLISH)
     return docx.Document(folder / "report.docx")
 
 

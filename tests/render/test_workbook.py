@@ -4,11 +4,12 @@ from render import samples
 
 from betahat.document import blocks as b
 from betahat.language import ENGLISH, Number
-from betahat.render.workbook import number_format, write_workbook
+from betahat.render.output import write_document
+from betahat.render.workbook import number_format
 
 
 def written(document, folder):
-    write_workbook(document, folder / "report.xlsx", ENGLISH)
+    write_document(document, folder / "report.xlsx", ENGLISH)
     return openpyxl.load_workbook(folder / "report.xlsx")
 
 

@@ -1,6 +1,5 @@
 """A document as GitHub-flavoured Markdown."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from urllib.parse import quote
 
 from betahat.document import blocks as b
 from betahat.document.figures import Figure
+from betahat.files import PathLike
 from betahat.language import Text, Voice
 from betahat.problems import Finding
 from betahat.render import wording
@@ -31,10 +31,7 @@ _MATHS_SPECIAL = re.compile(f"({'|'.join(map(re.escape, _IN_MATHS))})")
 
 
 def to_markdown(
-    document: b.Document,
-    voice: Voice,
-    *,
-    figure_paths: Mapping[str, str | os.PathLike[str]] | None = None,
+    document: b.Document, voice: Voice, *, figure_paths: Mapping[str, PathLike] | None = None
 ) -> str:
     """Return Markdown. A figure whose name is not in `figure_paths` is described instead."""
     writer = _MarkdownWriter(voice, document.style, figure_paths or {})
@@ -97,7 +94,7 @@ def _table(grid: SaidGrid, style: str) -> str:
 class _MarkdownWriter:
     voice: Voice
     style: str
-    figure_paths: Mapping[str, str | os.PathLike[str]]
+    figure_paths: Mapping[str, PathLike]
     tables: int = 0
     figures: int = 0
 
@@ -145,11 +142,11 @@ class _MarkdownWriter:
             title, mark = _escape(grid.caption.text), _mark(grid.caption.mark)
             yield self.caption(wording.table_label(self.tables), title, mark)
         yield _table(grid, self.style)
-        for index, note in enumerate(grid.notes):
+        for note in grid.notes:
             if note.mark:
                 yield f"{_mark(note.mark)} {_escape(note.text, self.style)}"
-            elif self.style == "apa" and not index:
-                yield f"*{self.say(wording.NOTE)}* {_escape(note.text, self.style)}"
+            elif grid.note_label:
+                yield f"*{_escape(grid.note_label)}* {_escape(note.text, self.style)}"
             else:
                 yield _opening(note.text)
 

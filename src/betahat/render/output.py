@@ -43,24 +43,26 @@ def write_document(
 ) -> None:
     """Write the file whole or not at all, and never over one of `inputs`."""
     path, inputs = Path(path), tuple(inputs)
-    extension = path.suffix.lower()
-    if extension not in REPORT_EXTENSIONS:
+    if path.suffix.lower() not in REPORT_EXTENSIONS:
         raise WriteError(unknown_kind(path, REPORT_EXTENSIONS))
-    if extension == ".docx":
-        from betahat.render.word.document import write_word
-
-        write_word(document, path, voice, inputs)
-    elif extension == ".xlsx":
-        from betahat.render.workbook import write_workbook
-
-        write_workbook(document, path, voice, inputs)
-    else:
-        with replacing(path, inputs) as draft:
-            draft.write_text(_source(document, path, voice, inputs), encoding="utf-8")
+    with replacing(path, inputs) as draft:
+        content = _content(document, path, voice, inputs)
+        if isinstance(content, bytes):
+            draft.write_bytes(content)
+        else:
+            draft.write_text(content, encoding="utf-8")
 
 
-def _source(document: Document, path: Path, voice: Voice, inputs: Iterable[Path]) -> str:
+def _content(document: Document, path: Path, voice: Voice, inputs: Iterable[Path]) -> str | bytes:
     match path.suffix.lower():
+        case ".docx":
+            from betahat.render.word.document import to_word
+
+            return to_word(document, voice)
+        case ".xlsx":
+            from betahat.render.workbook import to_workbook
+
+            return to_workbook(document, voice)
         case ".html":
             from betahat.render.html.document import to_html
 
@@ -87,7 +89,5 @@ def _figures_beside(
 
     folder = path.expanduser().with_name(f"{path.stem}-figures")
     files = write_figures(figures, folder, voice, format, inputs)
-    return {
-        figure.name: Path(folder.name, file.name)
-        for figure, file in zip(figures, files, strict=True)
-    }
+    pairs = zip(figures, files, strict=True)
+    return {figure.name: Path(folder.name, file.name) for figure, file in pairs}

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from betahat.document.blocks import Cell, Grid, Marked
 from betahat.language import Number, Voice
-from betahat.render.wording import say
+from betahat.render.wording import NOTE, say
 
 _NUMERAL = re.compile(r"[<>\[( ]*[-−–.,\d][-−–.,;\d\se%)\]]*")
 
@@ -40,6 +40,7 @@ class SaidGrid:
     stub: int
     rules: frozenset[int]
     notes: Sequence[TableCell]
+    note_label: str  # opens the unmarked note, in a style that has just one
 
     @property
     def rows(self) -> list[tuple[TableCell, ...]]:
@@ -77,9 +78,8 @@ def said(grid: Grid, voice: Voice, style: str = "modern") -> SaidGrid:
             for cells in (grid.header, *grid.rows)
         )
         numeric = at >= grid.stub and _is_numeric(entries)
-        columns.append(
-            TableColumn(header, entries, numeric, above[at] if at < len(above) else None)
-        )
+        over = above[at] if at < len(above) else None
+        columns.append(TableColumn(header, entries, numeric, over))
     notes = [_entry(note, voice) for note in grid.notes]
     return SaidGrid(
         None if grid.caption is None else _entry(grid.caption, voice),
@@ -87,6 +87,7 @@ def said(grid: Grid, voice: Voice, style: str = "modern") -> SaidGrid:
         min(grid.stub, count),
         frozenset(grid.rules) - {0},
         _run_together(notes) if style == "apa" else notes,
+        say(NOTE, voice) if style == "apa" else "",
     )
 
 

@@ -3,15 +3,12 @@
 import io
 import math
 import re
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import xlsxwriter
 from xlsxwriter.utility import quote_sheetname
 
 from betahat.document import blocks as b
-from betahat.files import PathLike, replacing
 from betahat.language import Number, Voice, msg, msg_in
 from betahat.language.numbers import write
 from betahat.render import wording
@@ -25,16 +22,13 @@ PROSE_WIDTH, WIDEST_COLUMN, LINE_HEIGHT = 110, 50, 15
 LONGEST_SHEET_NAME = 31
 
 
-def write_workbook(
-    document: b.Document, path: PathLike, voice: Voice, inputs: Iterable[Path] = ()
-) -> None:
-    with replacing(path, inputs) as draft:
-        content = io.BytesIO()
-        with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
-            writer = _WorkbookWriter(book, document, voice)
-            for block in document.blocks:
-                writer.block(block)
-        draft.write_bytes(content.getvalue())
+def to_workbook(document: b.Document, voice: Voice) -> bytes:
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        writer = _WorkbookWriter(book, document, voice)
+        for block in document.blocks:
+            writer.block(block)
+    return content.getvalue()
 
 
 def number_format(number: Number, digits: int) -> str:
@@ -44,12 +38,8 @@ def number_format(number: Number, digits: int) -> str:
         return f'"{text}"'
     whole, _, decimals = text.rstrip("%").partition("e")[0].partition(".")
     pattern = "#,##0" if "\u00a0" in text else "0" if whole.strip("-") else "#"
-    return (
-        pattern
-        + f".{'0' * len(decimals)}".rstrip(".")
-        + "E+00" * ("e" in text)
-        + "%" * ("%" in text)
-    )
+    pattern += f".{'0' * len(decimals)}".rstrip(".")
+    return pattern + "E+00" * ("e" in text) + "%" * ("%" in text)
 
 
 def _sheet_name(text: str) -> str:
@@ -143,7 +133,7 @@ class _WorkbookWriter:
                 align = "right" if column.numeric else "left"
                 self.entry(sheet, top + row, at, entry, align=align, **look, **self.tint(at, grid))
         for row, note in enumerate(grid.notes):
-            lead = raised(note.mark) or wording.say(wording.NOTE, self.voice) * (is_apa and not row)
+            lead = raised(note.mark) or grid.note_label
             self.text(sheet, top + len(rows) + row, 0, f"{lead} {note.text}".strip(), font_size=9)
 
     def tint(self, column: int, grid: SaidGrid) -> dict[str, str]:

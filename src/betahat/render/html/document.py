@@ -67,33 +67,30 @@ def to_fragment(
     opening = enumerate(document.blocks[:4])
     verdict_at = next((at for at, block in opening if isinstance(block, b.Verdict)), -1)
     tables, figures = count(1), count(1)
-    rendered = (
-        _templates()
-        .get_template("report.html")
-        .render(
-            document=document,
-            lang=voice.lang,
-            title=title,
-            level=heading_level,
-            sections=sections,
-            anchors={at: f"{id_prefix}-{number}" for number, (at, _) in enumerate(sections, 1)},
-            # The verdict comes before the contents, even from under a heading of its own.
-            contents_at=next((at for at, _ in sections if at > verdict_at), None),
-            words={"contents": msg("Contents"), "try": wording.TRY, "note": wording.NOTE},
-            kind=lambda block: type(block).__name__,
-            say=lambda text: wording.say(text, voice),
-            prose=lambda block: wording.prose(block, voice),
-            code=lambda text: printable(text, lines=True),
-            said=lambda grid: said(grid, voice, document.style),
-            runs=lambda text: runs(text, document.style),
-            severity=wording.severity,
-            remedy=remedy,
-            remedy_text=wording.remedy_text,
-            next_table=lambda: wording.table_label(next(tables)),
-            next_figure=lambda: wording.figure_label(next(figures)),
-            maths=lambda maths: map(Markup, MathML(voice).pieces(maths)),
-            drawings=lambda figure: _drawings(figure, voice),
-        )
+    template = _templates().get_template("report.html")
+    rendered = template.render(
+        document=document,
+        lang=voice.lang,
+        title=title,
+        level=heading_level,
+        sections=sections,
+        anchors={at: f"{id_prefix}-{number}" for number, (at, _) in enumerate(sections, 1)},
+        # The verdict comes before the contents, even from under a heading of its own.
+        contents_at=next((at for at, _ in sections if at > verdict_at), None),
+        words={"contents": msg("Contents"), "try": wording.TRY},
+        kind=lambda block: type(block).__name__,
+        say=lambda text: wording.say(text, voice),
+        prose=lambda block: wording.prose(block, voice),
+        code=lambda text: printable(text, lines=True),
+        said=lambda grid: said(grid, voice, document.style),
+        runs=lambda text: runs(text, document.style),
+        severity=wording.severity,
+        remedy=remedy,
+        remedy_text=wording.remedy_text,
+        next_table=lambda: wording.table_label(next(tables)),
+        next_figure=lambda: wording.figure_label(next(figures)),
+        maths=lambda maths: map(Markup, MathML(voice).pieces(maths)),
+        drawings=lambda figure: _drawings(figure, voice),
     )
     return Markup(rendered)
 

@@ -28,12 +28,8 @@ class MathML:
         pairs = eq.neighbours(items)
         sizes = [eq.typeset_size(item, self.voice) for item in items]
         lines = eq.break_lines(sizes, [eq.break_rank(*pair) for pair in pairs], CLAUSE)
-        return [
-            _tag(
-                "math", self._row(pairs[line.start : line.stop]), attributes=' displaystyle="true"'
-            )
-            for line in lines
-        ]
+        rows = (self._row(pairs[line.start : line.stop]) for line in lines)
+        return [_tag("math", row, attributes=' displaystyle="true"') for row in rows]
 
     def _row(self, pairs: Sequence[tuple[m.Maths | None, m.Maths]]) -> str:
         parts = []
@@ -69,7 +65,7 @@ class MathML:
             case m.Script(base, sub, sup):
                 scripts = {"sub": sub, "sup": sup}
                 given = {name: write(part) for name, part in scripts.items() if part is not None}
-                return _tag("m" + ("".join(given) or "row"), write(base), *given.values())
+                return _tag("m" + "".join(given), write(base), *given.values())
             case m.Accent(base, kind):
                 if kind == "bar" and not isinstance(base, m.Symbol):
                     return _tag("mrow", write(base), attributes=' class="bh-bar"')

@@ -1,6 +1,5 @@
 """A document as a complete LaTeX source."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path, PurePath
 
 from betahat.document import blocks as b
 from betahat.document.figures import Figure
+from betahat.files import PathLike
 from betahat.language import Text, Voice
 from betahat.problems import Finding
 from betahat.render import wording
@@ -20,10 +20,7 @@ from betahat.render.tables import said
 
 PREAMBLE = Path(__file__).with_name("preamble.tex")
 EQUATION_WIDTH = 84
-CAPTIONS = {
-    "apa": "labelsep=newline,textfont=it",
-    "spss": r"labelsep=period,textfont=bf,font=sf",
-}
+CAPTIONS = {"apa": "labelsep=newline,textfont=it", "spss": r"labelsep=period,textfont=bf,font=sf"}
 _STRINGS = {
     **{"%": "percent", "#": "hash", "{": "left_brace", "}": "right_brace", "~": "tilde"},
     **{"&": "ampersand", "$": "dollar", "^": "circumflex"},
@@ -31,10 +28,7 @@ _STRINGS = {
 
 
 def to_latex(
-    document: b.Document,
-    voice: Voice,
-    *,
-    figure_paths: Mapping[str, str | os.PathLike[str]] | None = None,
+    document: b.Document, voice: Voice, *, figure_paths: Mapping[str, PathLike] | None = None
 ) -> str:
     """Return LaTeX source. A figure whose name is not in `figure_paths` is described instead."""
     writer = _LatexWriter(voice, document.style, figure_paths or {})
@@ -64,15 +58,10 @@ def _items(items: list[str]) -> list[str]:
     return [r"\begin{itemize}", *lines, r"\end{itemize}"] if items else []
 
 
-def _file_name(path: str | os.PathLike[str]) -> str:
+def _file_name(path: PathLike) -> str:
     """Escape a file's name, where TeX would still take % for a comment and # for a parameter."""
-    name = (
-        PurePath(path)
-        .as_posix()
-        .translate(
-            {ord(sign): rf"\csname c_{word}_str\endcsname " for sign, word in _STRINGS.items()}
-        )
-    )
+    escapes = {ord(sign): rf"\csname c_{word}_str\endcsname " for sign, word in _STRINGS.items()}
+    name = PurePath(path).as_posix().translate(escapes)
     return re.sub("(?<= ) ", r"\\space ", name)
 
 
@@ -80,7 +69,7 @@ def _file_name(path: str | os.PathLike[str]) -> str:
 class _LatexWriter:
     voice: Voice
     style: str
-    figure_paths: Mapping[str, str | os.PathLike[str]]
+    figure_paths: Mapping[str, PathLike]
 
     def say(self, text: Text) -> str:
         return breakable(wording.say(text, self.voice))
@@ -109,8 +98,7 @@ class _LatexWriter:
                     indent = r"\qquad {}" if at else ""
                     yield rf"\fitwidth{{\quad$\displaystyle {indent}{line}$}}\par"
             case b.Grid():
-                note = wording.say(wording.NOTE, self.voice)
-                yield from table_lines(said(block, self.voice, self.style), self.style, note)
+                yield from table_lines(said(block, self.voice, self.style), self.style)
             case b.Verdict(summary, findings):
                 yield rf"{{\bfseries {self.prose(summary)}\par}}"
                 yield from _items([self.finding(finding) for finding in findings])

@@ -48,8 +48,6 @@ class TeX:
             case m.Root(inner):
                 return rf"\sqrt{{{self.write(inner)}}}"
             case m.Script(base, sub, sup):
-                if sup is not None and eq.operator(sup) == "′":
-                    return self.write(m.Script(base, sub)) + r"^{\prime}"
                 scripts = (("_", sub), ("^", sup))
                 return f"{{{self.write(base)}}}" + "".join(
                     f"{sign}{{{self.write(part)}}}" for sign, part in scripts if part is not None

@@ -13,13 +13,13 @@ LETTER = 0.53  # ems
 LINES_ON_A_PAGE = 36
 
 
-def table_lines(grid: SaidGrid, style: str, note_word: str) -> Iterator[str]:
+def table_lines(grid: SaidGrid, style: str) -> Iterator[str]:
     parts, scale = fit_on_paper(grid, PAGE)
     caption = grid.caption and breakable(grid.caption.text) + _mark(grid.caption.mark)
     for index, part in enumerate(parts):
         head, body = list(_head(part, style)), list(_body(part))
         first, last = index == 0 and caption, index == len(parts) - 1
-        notes = list(_notes(grid, style, note_word)) if last else []
+        notes = list(_notes(grid, style)) if last else []
         if sum(row.count(r"\\") for row in body) <= LINES_ON_A_PAGE:
             columns = "".join(map(_column, part.grid.columns))
             yield r"\begin{block}"
@@ -65,22 +65,17 @@ def _head(part: ColumnGroup, style: str) -> Iterator[str]:
     yield r"\toprule"
     if grid.has_spans:
         spans = list(grid.spans())
-        texts = [_lines(TableCell(text), part.across(places), "b", "c") for text, places in spans]
-        yield _row(
-            [
-                rf"\multicolumn{{{len(places)}}}{{c}}{{{text}}}" if text else ""
-                for text, (_, places) in zip(texts, spans, strict=True)
-            ]
-        )
+        yield _row([_span(text, places, part) for text, places in spans])
         yield " ".join(rf"\cmidrule(lr){{{at.start + 1}-{at.stop}}}" for text, at in spans if text)
     if grid.has_header:
-        yield _row(
-            [
-                _lines(column.header, width, "b", "lr"[column.numeric], style)
-                for column, width in zip(grid.columns, part.widths, strict=True)
-            ]
-        )
+        columns = zip(grid.columns, part.widths, strict=True)
+        yield _row([_lines(c.header, width, "b", "lr"[c.numeric], style) for c, width in columns])
         yield r"\midrule"
+
+
+def _span(text: str, places: range, part: ColumnGroup) -> str:
+    lines = _lines(TableCell(text), part.across(places), "b", "c")
+    return rf"\multicolumn{{{len(places)}}}{{c}}{{{lines}}}" if lines else ""
 
 
 def _body(part: ColumnGroup) -> Iterator[str]:
@@ -103,10 +98,9 @@ def _row(cells: list[str]) -> str:
     return "{}" * cells[0].startswith("(") + " & ".join(cells) + r" \\"
 
 
-def _notes(grid: SaidGrid, style: str, note_word: str) -> Iterator[str]:
-    for index, note in enumerate(grid.notes):
-        lead = _mark(note.mark)
-        if style == "apa" and not index and not lead:
-            lead = rf"\textit{{{escape(note_word)}}}"
+def _notes(grid: SaidGrid, style: str) -> Iterator[str]:
+    label = grid.note_label and ITALIC % escape(grid.note_label)
+    for note in grid.notes:
+        lead = _mark(note.mark) or label
         text = with_italics(note.text, style, breakable, ITALIC)
         yield rf"\tablenote{{{f'{lead} {text}'.strip()}}}"

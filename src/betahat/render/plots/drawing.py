@@ -56,9 +56,8 @@ def draw_sheet(sheet: layout.Sheet) -> matplotlib.figure.Figure:
     size = (sheet.width / PIXELS_PER_INCH, sheet.height / PIXELS_PER_INCH)
     drawing = Drawing(size, facecolor="white")
     drawing.set_layout_engine("none")
-    page = (
-        Affine2D().translate(0, -sheet.top - sheet.height).scale(1 / sheet.width, -1 / sheet.height)
-    )
+    page = Affine2D().translate(0, -sheet.top - sheet.height)
+    page = page.scale(1 / sheet.width, -1 / sheet.height)
     for chart in sheet.charts:
         left, bottom = page.transform((chart.area.left, chart.area.bottom))
         share = (chart.area.width / sheet.width, chart.area.height / sheet.height)

@@ -41,8 +41,7 @@ def lay_out(figure: f.Figure, voice: Voice) -> Sheet:
     charts: list[Chart] = []
     top, shared = 0.0, None
     if figure.same_y:
-        ends = [panel_marks(panel)[2] for panel in figure.panels if isinstance(panel, f.Panel)]
-        shared = (min(low for low, _ in ends), max(high for _, high in ends))
+        shared = _covering([panel_marks(p)[2] for p in figure.panels if isinstance(p, f.Panel)])
     for start in range(0, len(figure.panels), columns):
         panels = figure.panels[start : start + columns]
         height = max(_height(panel, width, voice) for panel in panels)
@@ -50,6 +49,10 @@ def lay_out(figure: f.Figure, voice: Voice) -> Sheet:
             charts.append(_chart(panel, Box(at * width, top, width, height), voice, shared))
         top += height
     return Sheet(charts, width * columns, max(top, 1))
+
+
+def _covering(ends: Sequence[Ends]) -> Ends:
+    return (min(low for low, _ in ends), max(high for _, high in ends)) if ends else (0, 1)
 
 
 def pages(figure: f.Figure, voice: Voice) -> list[Sheet]:
@@ -201,16 +204,13 @@ def _matrix(panels: Sequence[f.Panel], columns: int, voice: Voice) -> Sheet:
     contents = [panel_marks(panel, small=True) for panel in panels]
     counts = [any(isinstance(layer, f.Bars) for layer in panel.layers) for panel in panels]
 
-    def shared(ends: Sequence[Ends]) -> Ends:
-        return (min(low for low, _ in ends), max(high for _, high in ends)) if ends else (0, 1)
-
     xs, ys = [], []
     for column in range(columns):
-        ends = shared([x for marks, x, _ in contents[column::columns] if marks])
+        ends = _covering([x for marks, x, _ in contents[column::columns] if marks])
         xs.append(x_axis(panels[column], ends, side - 2 * gap, voice))
     for row in range(rows):
         places = range(row * columns, min((row + 1) * columns, len(panels)))
-        ends = shared([contents[at][2] for at in places if contents[at][0] and not counts[at]])
+        ends = _covering([contents[at][2] for at in places if contents[at][0] and not counts[at]])
         ys.append(axes.numeric(ends, side, voice, upright=True))
     left = max(map(_ticks_width, ys)) + TICK_GAP + 2 * LINE + 10
     below = 3 * LINE + TICK_GAP + 14
@@ -229,12 +229,7 @@ def _matrix(panels: Sequence[f.Panel], columns: int, voice: Voice) -> Sheet:
         chart = Chart(cell, area, x if last else _bare(x), y if first else _bare(y), marks)
         x_title = fitted(say(panel.x_label, voice), side, 2) * last
         y_title = fitted(say(panel.y_label, voice), side, 2) * first
-        chart = replace(chart, x_title=x_title, y_title=y_title, frame="box")
-        if panel.title is not None:
-            text = fitted(say(panel.title, voice), side - gap, 1)
-            middle = float(np.mean([x.low, x.high]))
-            chart = replace(chart, labels=[k.Label(middle, y.high, text, (0, -LINE * 0.7))])
-        charts.append(chart)
+        charts.append(replace(chart, x_title=x_title, y_title=y_title, frame="box"))
     return Sheet(charts, left + columns * side + 12, rows * side + below)
 
 

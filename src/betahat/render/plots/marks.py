@@ -122,9 +122,8 @@ def marks_of(layer: f.Layer, *, small: bool) -> Iterator[Primitive]:
             depth = np.log(np.fmax(counts, 1))
             shades = np.rint(depth / (depth.max(initial=0) or 1) * (len(SHADES) - 1)).astype(int)
             key = msg("Darker cells hold more rows")
-            yield ShadedCells(
-                finite(x_edges), finite(y_edges), np.where(counts > 0, shades, -1), key
-            )
+            shades = np.where(counts > 0, shades, -1)
+            yield ShadedCells(finite(x_edges), finite(y_edges), shades, key)
         case f.Line(x, y, label, series, dashed):
             dash = DASHED if dashed else DASHES[(series or 0) % len(DASHES)]
             width = 1.3 if small or series is None else 1.9

@@ -124,10 +124,8 @@ def _cells(mark: k.ShadedCells, x: Floats, y: Floats) -> str:
         starts = np.flatnonzero(np.diff(shades, prepend=-2)).tolist()
         for start, stop in zip(starts, [*starts[1:], len(shades)], strict=True):
             if shades[start] >= 0:
-                left = lefts[start]
-                paths[shades[start]].append(
-                    f"M{left} {tops[row]}H{lefts[stop]}V{tops[row + 1]}H{left}"
-                )
+                left, right = lefts[start], lefts[stop]
+                paths[shades[start]].append(f"M{left} {tops[row]}H{right}V{tops[row + 1]}H{left}")
     return "".join(
         f'<path d="{"".join(path)}" fill="{shade}" shape-rendering="crispEdges"/>'
         for shade, path in zip(k.SHADES, paths, strict=True)
@@ -192,9 +190,7 @@ def _key(key: LegendEntry, voice: Voice) -> str:
     elif isinstance(mark, k.Stroke):
         sample = _mark(mark, np.array([left, right]), np.array([middle, middle]))
     else:
-        area = (
-            mark if isinstance(mark, k.FilledArea) else k.FilledArea(mark.x, mark.y, k.SHADES[3], 1)
-        )
         x, y = np.array([left, right, right, left]), middle + np.array([-5.0, -5, 5, 5])
+        area = mark if isinstance(mark, k.FilledArea) else k.FilledArea(x, y, k.SHADES[3], 1)
         sample = _mark(area, x, y)
     return sample + _text(key.text, left + SWATCH, middle, ' text-anchor="start" font-size="11"')

@@ -13,8 +13,6 @@ from betahat.render.tables import said
 from betahat.render.text.maths import Typewriter
 from betahat.render.text.table import raised, table_lines
 
-__all__ = ["printable", "to_ascii", "to_text"]
-
 BOLD, FAINT, ITALIC, CYAN, BOLD_YELLOW = "1", "2", "3", "36", "1;33"
 
 
@@ -74,6 +72,9 @@ class _Terminal:
         leads = [self.paint(lead, lead_code), *[" " * cells(lead)] * len(lines)]
         return [start + self.paint(line, code) for start, line in zip(leads, lines, strict=False)]
 
+    def prose(self, paragraph: b.Paragraph, lead: str = "") -> list[str]:
+        return self.fill(wording.prose(paragraph, self.voice), FAINT * paragraph.minor, lead=lead)
+
     def heading(self, text: Text, stroke: str = "") -> list[str]:
         lines = wrap(self.say(text), self.width)
         rule = [self.spell(stroke) * max(map(cells, lines))] if stroke else []
@@ -83,16 +84,10 @@ class _Terminal:
         match block:
             case b.Heading(text, level):
                 return self.heading(text, "─" if level == 1 else "")
-            case b.Paragraph(_, minor):
-                return self.fill(wording.prose(block, self.voice), FAINT * minor)
+            case b.Paragraph():
+                return self.prose(block)
             case b.Bullets(items):
-                return [
-                    line
-                    for item in items
-                    for line in self.fill(
-                        wording.prose(item, self.voice), FAINT * item.minor, lead="• "
-                    )
-                ]
+                return [line for item in items for line in self.prose(item, lead="• ")]
             case b.Code(text):
                 lines = self.spell(printable(text, lines=True)).split("\n")
                 return ["  " + self.paint(line, CYAN) for line in lines]
@@ -131,7 +126,7 @@ class _Terminal:
             yield from self.fill(caption, ITALIC if is_apa else BOLD)
         if grid.columns:
             yield from table_lines(grid, self.width, self.spell, framed=self.style != "modern")
-        for index, note in enumerate(grid.notes):
-            lead = f"{self.say(wording.NOTE)} " if is_apa and not index and not note.mark else ""
+        for note in grid.notes:
+            lead = f"{self.spell(grid.note_label)} " if grid.note_label and not note.mark else ""
             mark = f"{raised(note.mark)} " if note.mark else ""
             yield from self.fill(lead + note.text, FAINT, lead=mark, lead_code=FAINT)

@@ -75,8 +75,9 @@ class Typewriter:
                 slash = TextBox([" / "], rank=eq.NESTED)
                 return [*self._operand(above, products=True), slash, *self._operand(below)]
             case m.Root(inner):
-                bare = isinstance(inner, Number | m.Symbol | m.Fenced) and self.spell("√") == "√"
-                return self._word("√") + self._boxes(inner if bare else _fenced(inner))
+                short = isinstance(inner, Number | m.Symbol) and self.spell("√") == "√"
+                bare = short or isinstance(inner, m.Fenced)
+                return self._word("√") + self._boxes(inner if bare else m.Fenced(inner))
             case m.Script(base, sub, sup):
                 scripts = self._script(sub, LOWERED, "_") + self._script(sup, RAISED, "^")
                 lift = len(base.rows) // 2 if isinstance(base, m.Matrix) else 0
@@ -89,9 +90,8 @@ class Typewriter:
             case m.Under(base, below):
                 top, note = _joined(self._boxes(base)), self.inline(below)
                 width = max(top.width, cells(note))
-                return [
-                    TextBox([pad(line, width, "^") for line in (*top.lines, note)], top.baseline)
-                ]
+                centred = [pad(line, width, "^") for line in (*top.lines, note)]
+                return [TextBox(centred, top.baseline)]
             case m.Matrix(rows):
                 return self._matrix(rows)
 
@@ -144,8 +144,6 @@ class Typewriter:
         text = replace(self, spell=str).inline(maths)
         if len(eq.flat(maths)) > 1:
             text = text.replace(" ", "")
-        if text in ("′", "*"):
-            return text
         if all(character in small for character in text) and not (text.isalpha() and text[2:]):
             return "".join(small[character] for character in text)
         return sign + (text if text.isalnum() else f"({text})")
@@ -162,10 +160,6 @@ class Typewriter:
             lines = [pad(text, width, ">") for text in texts]
             boxes.append(TextBox(lines, len(rows) // 2, eq.NESTED if at else None))
         return [*boxes, TextBox([" "]), bracket(*"]⎤⎥⎦")]
-
-
-def _fenced(maths: m.Maths) -> m.Maths:
-    return maths if isinstance(maths, m.Fenced) else m.Fenced(maths)
 
 
 def _stands_clear(before: m.Maths | None, after: Sequence[m.Maths]) -> bool:

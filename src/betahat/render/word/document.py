@@ -2,8 +2,6 @@
 
 import io
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
 
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
@@ -13,7 +11,6 @@ from docx.text.paragraph import Paragraph
 
 from betahat.document import blocks as b
 from betahat.document.figures import Figure
-from betahat.files import PathLike, replacing
 from betahat.language import Text, Voice
 from betahat.problems import Finding
 from betahat.render import wording
@@ -29,16 +26,13 @@ EQUATION_WIDTH = 72
 KEPT_NOTES = 8  # stay on their table's page
 
 
-def write_word(
-    document: b.Document, path: PathLike, voice: Voice, inputs: Iterable[Path] = ()
-) -> None:
-    with replacing(path, inputs) as draft:
-        writer = _WordWriter(document, voice)
-        for block in document.blocks:
-            writer.block(block)
-        content = io.BytesIO()  # an archive that fails on the disk complains again when collected
-        writer.word.save(content)
-        draft.write_bytes(content.getvalue())
+def to_word(document: b.Document, voice: Voice) -> bytes:
+    writer = _WordWriter(document, voice)
+    for block in document.blocks:
+        writer.block(block)
+    content = io.BytesIO()  # an archive that fails on the disk complains again when collected
+    writer.word.save(content)
+    return content.getvalue()
 
 
 def _field(paragraph: Paragraph, instruction: str, shown: int) -> None:
@@ -129,8 +123,8 @@ class _WordWriter:
                 paragraph.paragraph_format.keep_with_next = index < min(len(notes), KEPT_NOTES) - 1
                 if note.mark:
                     paragraph.add_run(note.mark + " ").font.superscript = True
-                elif self.style == "apa" and not index:
-                    paragraph.add_run(self.say(wording.NOTE) + " ", "Emphasis")
+                elif grid.note_label:
+                    paragraph.add_run(grid.note_label + " ", "Emphasis")
                 self.write(paragraph, note.text)
 
     def figure(self, figure: Figure) -> None:

@@ -68,14 +68,11 @@ class OfficeMath:
             case m.Ratio(above, below):
                 return _tag("f", part("num", above), part("den", below))
             case m.Root(inner):
-                return _tag(
-                    "rad", _tag("radPr", _setting("degHide", 1)), "<m:deg/>", part("e", inner)
-                )
+                no_degree = _tag("radPr", _setting("degHide", 1)) + "<m:deg/>"
+                return _tag("rad", no_degree, part("e", inner))
             case m.Script(base, sub, sup):
                 scripts = {"sub": sub, "sup": sup}
                 given = {name: part(name, it) for name, it in scripts.items() if it is not None}
-                if not given:
-                    return self._write(base)
                 return _tag("s" + "".join(map(str.title, given)), part("e", base), *given.values())
             case m.Accent(base, "hat"):
                 return _tag("acc", _tag("accPr", _setting("chr", "\u0302")), part("e", base))
