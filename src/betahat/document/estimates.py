@@ -4,13 +4,19 @@ import math
 from collections.abc import Sequence
 
 from betahat.document.blocks import Cell, Equation, Grid, Span
-from betahat.document.maths import Accent, Maths, Name, Operator, Row
+from betahat.document.maths import Accent, Maths, Name, Operator, row
 from betahat.language import Number, Text, msg, msg_in
+from betahat.model.distributions import FTest
 from betahat.model.estimates import Estimates
 from betahat.model.fit import Fit
 from betahat.model.standardised import betas, has_products, refit_betas, variance_inflation
 
 _MOST_IN_EQUATION = 16
+LIMITS = (msg_in("interval", "Low"), msg_in("interval", "High"))  # under `interval_span`
+ESTIMATE_HEADER = (msg("Estimate"), msg("Std. error"), "t", "p", *LIMITS)  # of `estimate_cells`
+ORIGIN_NOTE = msg(
+    "Beta is b × sd(column) / sd(y), which for a product or power depends on the origin."
+)
 
 
 def coefficient_names(fit: Fit) -> list[Text]:
@@ -26,45 +32,41 @@ def coefficient_names(fit: Fit) -> list[Text]:
 
 def fitted_equation(fit: Fit) -> Equation:
     design, kept = fit.design, fit.solution.kept.tolist()
-    items: list[Maths] = [Accent(Name(design.formula.response.label)), Operator("=")]
-    for place, j in enumerate(kept[:_MOST_IN_EQUATION]):
-        value = float(fit.solution.coefficients[j])
-        items += (
-            [Operator("−" if value < 0 else "+"), Number(abs(value))] if place else [Number(value)]
-        )
-        if j or not design.intercept:
-            items += [Operator("·"), Name(design.names[j])]
-    if len(kept) > _MOST_IN_EQUATION:
-        items += [Operator("+"), Operator("…")]
-    return Equation(Row(items if kept else [*items, Number(0)]))
+    named = [(j, "" if design.intercept and j == 0 else design.names[j]) for j in kept]
+    terms = written_sum(fit, named[:_MOST_IN_EQUATION]) or [Number(0)]
+    more = ["+", "…"] if len(kept) > _MOST_IN_EQUATION else []
+    return Equation(row(Accent(Name(design.formula.response.label)), "=", *terms, *more))
 
 
-def estimate_header() -> list[Cell]:
-    """The headings of `estimate_cells`; the last two go under `interval_span`."""
-    return [
-        msg("Estimate"),
-        msg("Std. error"),
-        "t",
-        "p",
-        msg_in("interval", "Low"),
-        msg_in("interval", "High"),
-    ]
+def written_sum(fit: Fit, named: Sequence[tuple[int, str]]) -> list[Maths]:
+    """Write the sum of those coefficients, each times its name if it has one."""
+    items: list[Maths] = []
+    for j, name in named:
+        value = float(fit.coefficients.estimate[j])
+        sign = Operator("−" if value < 0 else "+")
+        items += [sign, Number(abs(value))] if items else [Number(value)]
+        items += [Operator("·"), Name(name)] if name else []
+    return items
 
 
 def interval_span(level: float) -> Span:
     return Span(msg("{level:%} interval", level=level), 2)
 
 
-def estimate_cells(estimates: Estimates, row: int) -> list[Cell]:
-    columns = estimates.columns()
+def estimate_cells(estimates: Estimates, place: int) -> list[Cell]:
     return [
-        Number(float(values[row]), "p" if name == "p_value" else "")
-        for name, values in columns.items()
+        Number(float(values[place]), "p" if name == "p_value" else "")
+        for name, values in estimates.columns().items()
     ]
 
 
+def f_cells(test: FTest) -> list[Cell]:
+    degrees = [Number(test.df_num, "data"), Number(test.df_den, "data")]
+    return [Number(test.f), *degrees, Number(test.p_value, "p")]
+
+
 def coefficient_grid(fit: Fit) -> Grid:
-    standardised, notes = reported_betas(fit)
+    standardised, beta_notes = reported_betas(fit)
     inflation = variance_inflation(fit)
     rows = [
         [
@@ -75,19 +77,13 @@ def coefficient_grid(fit: Fit) -> Grid:
         ]
         for j, name in enumerate(coefficient_names(fit))
     ]
-    if references := reference_levels([fit]):
-        notes.insert(0, msg("Reference levels: {levels}.", levels=references))
-    notes[:0] = fit.covariance.notes
-    return Grid(
-        msg("Coefficients"),
-        [msg("Term"), *estimate_header(), msg("Beta"), msg("VIF")],
-        rows,
-        [Span("", 5), interval_span(fit.level), Span("", 2)],
-        notes=notes,
-    )
+    header: list[Cell] = [msg("Term"), *ESTIMATE_HEADER, msg("Beta"), msg("VIF")]
+    spans = [Span("", 5), interval_span(fit.level), Span("", 2)]
+    notes = [*fit.covariance.notes, *reference_notes([fit]), *beta_notes]
+    return Grid(msg("Coefficients"), header, rows, spans, notes=notes)
 
 
-def reference_levels(fits: Sequence[Fit]) -> list[Text]:
+def reference_notes(fits: Sequence[Fit]) -> list[Text]:
     levels = {
         (part.factor.levels[0], fit.design.describe(part.variable)): None
         for fit in fits
@@ -95,7 +91,8 @@ def reference_levels(fits: Sequence[Fit]) -> list[Text]:
         for part in term.parts
         if part.factor is not None and not part.every_level
     }
-    return [msg("{level} for {column}", level=level, column=column) for level, column in levels]
+    named = [msg("{level} for {column}", level=level, column=column) for level, column in levels]
+    return [msg("Reference levels: {levels}.", levels=named)] if named else []
 
 
 def reported_betas(fit: Fit) -> tuple[Sequence[float], list[Text]]:
@@ -104,15 +101,9 @@ def reported_betas(fit: Fit) -> tuple[Sequence[float], list[Text]]:
         return betas(fit).tolist(), []
     refit = refit_betas(fit).tolist()
     if all(map(math.isnan, refit)):
-        return betas(fit).tolist(), [
-            msg(
-                "Beta is b × sd(column) / sd(y), which for a product or power depends on the "
-                "origin."
-            )
-        ]
-    return refit, [
-        msg("Beta is from standardising the variables before forming products and powers.")
-    ]
+        return betas(fit).tolist(), [ORIGIN_NOTE]
+    note = msg("Beta is from standardising the variables before forming products and powers.")
+    return refit, [note]
 
 
 def _optional(value: float, style: str) -> Cell:
@@ -120,29 +111,15 @@ def _optional(value: float, style: str) -> Cell:
 
 
 def fit_grid(fit: Fit) -> Grid:
-    return Grid(
-        msg("Fit"),
-        ["n", "R", "R²", msg("Adjusted R²"), "s", "AIC", "BIC"],
-        [
-            [
-                Number(fit.n, "data"),
-                *map(Number, (fit.r, fit.r_squared, fit.adj_r_squared, fit.sigma)),
-                Number(fit.aic, "1f"),
-                Number(fit.bic, "1f"),
-            ]
-        ],
-        stub=0,
-    )
+    header: list[Cell] = ["n", "R", "R²", msg("Adjusted R²"), "s", "AIC", "BIC"]
+    figures = map(Number, (fit.r, fit.r_squared, fit.adj_r_squared, fit.sigma))
+    cells = [Number(fit.n, "data"), *figures, Number(fit.aic, "1f"), Number(fit.bic, "1f")]
+    return Grid(msg("Fit"), header, [cells], stub=0)
 
 
 def overall_grid(fit: Fit) -> Grid:
-    def line(name: Text, squares: float, df: float, *, mean: bool = True) -> list[Cell]:
-        return [
-            name,
-            Number(squares),
-            Number(df, "data"),
-            Number(squares / df) if mean and df else None,
-        ]
+    def line(name: Text, squares: float, df: float) -> list[Cell]:
+        return [name, Number(squares), Number(df, "data"), Number(squares / df) if df else None]
 
     notes: list[Text] = []
     if not fit.from_mean:
@@ -156,21 +133,11 @@ def overall_grid(fit: Fit) -> Grid:
                 df_den=fit.covariance.df,
             )
         )
-    return Grid(
-        msg("Analysis of variance"),
-        [msg("Source"), msg("Sum of squares"), msg("df"), msg("Mean square"), "F", "p"],
-        [
-            [
-                *line(msg("Regression"), fit.ss_model, fit.df_model),
-                Number(fit.overall.f),
-                Number(fit.overall.p_value, "p"),
-            ],
-            [*line(msg("Residual"), fit.ss_resid, fit.df_resid), None, None],
-            [
-                *line(msg("Total"), fit.ss_total, fit.df_model + fit.df_resid, mean=False),
-                None,
-                None,
-            ],
-        ],
-        notes=notes,
-    )
+    f, p = Number(fit.overall.f), Number(fit.overall.p_value, "p")
+    rows: list[list[Cell]] = [
+        [*line(msg("Regression"), fit.ss_model, fit.df_model), f, p],
+        line(msg("Residual"), fit.ss_resid, fit.df_resid),
+        [msg("Total"), Number(fit.ss_total), Number(fit.df_model + fit.df_resid, "data")],
+    ]
+    header = [msg("Source"), msg("Sum of squares"), msg("df"), msg("Mean square")]
+    return Grid(msg("Analysis of variance"), [*header, "F", "p"], rows, notes=notes)

@@ -24,10 +24,8 @@ def results(analyses: Sequence[Analysis], steps: Sequence[Change]) -> list[Parag
     models += [*_overall(last.fit, several), *_caveats(last)]
     slopes = list(_coefficients(last.fit))
     if several and slopes:
-        return [
-            Paragraph(models),
-            Paragraph([msg("The coefficients are those of the last step."), *slopes]),
-        ]
+        opening = msg("The coefficients are those of the last step.")
+        return [Paragraph(models), Paragraph([opening, *slopes])]
     return [Paragraph([*models, *slopes])]
 
 
@@ -68,13 +66,7 @@ def _sample(analysis: Analysis) -> Iterator[Message]:
 
 
 def _f(test: FTest) -> Message:
-    return msg(
-        "F({df_num:data}, {df_den:6g}) = {f:2f}, {p:.p=}",
-        df_num=test.df_num,
-        df_den=test.df_den,
-        f=test.f,
-        p=test.p_value,
-    )
+    return msg("F({df_num:data}, {df_den:6g}) = {f:2f}, {p:.p=}", **test._asdict(), p=test.p_value)
 
 
 def _significant(p_value: float, fit: Fit) -> bool:
@@ -111,18 +103,14 @@ def _overall(fit: Fit, several: bool) -> Iterator[Message]:
         r_squared=fit.r_squared,
         adjusted=fit.adj_r_squared,
     )
+    values = {"model": model, "share": fit.r_squared, "figures": fitting}
     if fit.from_mean:
         yield msg(
-            "{model} accounted for {share:%} of the variance in the sample, {figures}.",
-            model=model,
-            share=fit.r_squared,
-            figures=fitting,
+            "{model} accounted for {share:%} of the variance in the sample, {figures}.", **values
         )
     else:
         yield msg(
-            "{model} had no constant, so its fit was measured from zero, {figures}.",
-            model=model,
-            figures=fitting,
+            "{model} had no constant, so its fit was measured from zero, {figures}.", **values
         )
     test = fit.overall
     if fit.perfect:
@@ -131,19 +119,11 @@ def _overall(fit: Fit, several: bool) -> Iterator[Message]:
         yield msg("The overall test could not be computed.")
     else:
         alpha = Number(1 - fit.level, ".2f" if round(fit.level, 2) == fit.level else ".4f")
-        yield (
-            msg(
-                "The overall test was significant at α = {alpha}, {test}.",
-                alpha=alpha,
-                test=_f(test),
-            )
-            if _significant(test.p_value, fit)
-            else msg(
-                "The overall test was not significant at α = {alpha}, {test}.",
-                alpha=alpha,
-                test=_f(test),
-            )
-        )
+        values = {"alpha": alpha, "test": _f(test)}
+        if _significant(test.p_value, fit):
+            yield msg("The overall test was significant at α = {alpha}, {test}.", **values)
+        else:
+            yield msg("The overall test was not significant at α = {alpha}, {test}.", **values)
 
 
 def _caveats(analysis: Analysis) -> Iterator[Message]:
@@ -182,15 +162,9 @@ def _coefficients(fit: Fit) -> Iterator[Message]:
 
 def _figures(fit: Fit, j: int, beta: float) -> Message:
     own = fit.coefficients
-    values = {
-        "estimate": own.estimate[j],
-        "level": fit.level,
-        "low": own.ci_low[j],
-        "high": own.ci_high[j],
-        "df": own.df,
-        "t": own.t[j],
-        "p": own.p_value[j],
-    }
+    interval = {"level": fit.level, "low": own.ci_low[j], "high": own.ci_high[j]}
+    test = {"df": own.df, "t": own.t[j], "p": own.p_value[j]}
+    values = {"estimate": own.estimate[j], **interval, **test}
     if math.isnan(beta):
         return msg(
             "B = {estimate}, {level:%} CI [{low}, {high}], t({df:6g}) = {t:2f}, {p:.p=}", **values

@@ -9,7 +9,7 @@ from betahat.document.blocks import Block, Cell, Grid, Heading, Marked, Span
 from betahat.document.estimates import (
     coefficient_names,
     fitted_equation,
-    reference_levels,
+    reference_notes,
     reported_betas,
 )
 from betahat.document.layout import Layout
@@ -37,18 +37,21 @@ def _grid(fits: Sequence[Fit], steps: Sequence[Change]) -> Grid:
     rows: list[list[Cell]] = []
     used, rules = set(), []
     for number, (fit, step) in enumerate(zip(fits, steps, strict=True), 1):
-        lines = list(_coefficients(fit))
+        lines, r_squared = list(_coefficients(fit)), Number(fit.r_squared, ".f")
         if not several:
-            rows += [*lines, [msg("Model"), *[None] * 5, _p(fit.overall.p_value), _r2(fit)]]
+            p = Number(fit.overall.p_value, ".p")
+            rows += [*lines, [msg("Model"), *[None] * 5, p, r_squared]]
             continue
         mark = next((mark for mark, limit in _STARS.items() if step.test.p_value < limit), "")
         used.add(mark)
         gain = Number(step.r_squared_change, ".f")
         name = msg("Step {number}", number=number)
         rules.append(len(rows))
-        rows += [[name, *[None] * 6, _r2(fit), Marked(gain, mark) if mark else gain], *lines]
+        rows += [[name, *[None] * 6, r_squared, Marked(gain, mark) if mark else gain], *lines]
     stars = [
-        Marked(_star_note(limit), mark) for mark, limit in reversed(_STARS.items()) if mark in used
+        Marked(msg("p < {limit}.", limit=Number(limit, ".3f" if limit < 0.01 else ".2f")), mark)
+        for mark, limit in reversed(_STARS.items())
+        if mark in used
     ]
     title = (
         msg("Hierarchical Regression Results for {response}", response=response(last))
@@ -59,18 +62,6 @@ def _grid(fits: Sequence[Fit], steps: Sequence[Change]) -> Grid:
     return Grid(title, header, rows, spans, rules=rules, notes=[*_notes(fits, steps), *stars])
 
 
-def _star_note(limit: float) -> Text:
-    return msg("p < {limit}.", limit=Number(limit, ".3f" if limit < 0.01 else ".2f"))
-
-
-def _r2(fit: Fit) -> Number:
-    return Number(fit.r_squared, ".f")
-
-
-def _p(value: float) -> Number:
-    return Number(float(value), ".p")
-
-
 def _coefficients(fit: Fit) -> Iterator[list[Cell]]:
     own, betas = fit.coefficients, reported_betas(fit)[0]
     for j, name in enumerate(coefficient_names(fit)):
@@ -79,7 +70,7 @@ def _coefficients(fit: Fit) -> Iterator[list[Cell]]:
             msg("Constant") if fit.design.intercept and j == 0 else name,
             *(Number(float(values[j])) for values in figures),
             None if math.isnan(betas[j]) else Number(betas[j], ".f"),
-            _p(own.p_value[j]),
+            Number(float(own.p_value[j]), ".p"),
         ]
 
 
@@ -90,8 +81,7 @@ def _notes(fits: Sequence[Fit], steps: Sequence[Change]) -> Iterator[Text]:
         "limit; UL = upper limit; β = standardized coefficient.",
         n=last.n,
     )
-    if references := reference_levels(fits):
-        yield msg("Reference levels: {levels}.", levels=references)
+    yield from reference_notes(fits)
     yield from last.covariance.notes
     yield from {str(note): note for fit in fits for note in reported_betas(fit)[1]}.values()
     if not all(fit.from_mean for fit in fits):

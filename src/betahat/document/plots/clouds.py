@@ -38,9 +38,8 @@ def points(scatter: Scatter, x: Floats, y: Floats, places: Ints, *, named: bool 
 def cloud(
     scatter: Scatter, x: c.PlottedQuantity, y: c.PlottedQuantity, *, named: bool = True
 ) -> list[Layer]:
-    dots = points(
-        scatter, scatter.jittered(x), scatter.jittered(y), scatter.drawn(x, y), named=named
-    )
+    places = scatter.drawn(x, y)
+    dots = points(scatter, scatter.jittered(x), scatter.jittered(y), places, named=named)
     if scatter.bins is None:
         return [dots]
     counts = scatter.bins.counts
@@ -48,22 +47,16 @@ def cloud(
     return [Density(scatter.edges[x], scatter.edges[y], grid), dots]
 
 
-def trend_line(scatter: Scatter, x: c.PlottedQuantity, y: c.PlottedQuantity) -> list[Layer]:
-    curve = trend(scatter, (x, y))
-    return [] if curve is None else [Line(*curve)]
+def with_trend(scatter: Scatter, x: c.PlottedQuantity, y: c.PlottedQuantity) -> list[Layer]:
+    layers, curve = cloud(scatter, x, y), trend(scatter, (x, y))
+    return layers if curve is None else [*layers, Line(*curve)]
 
 
-def panel(
-    scatter: Scatter,
-    x: c.PlottedQuantity,
-    y_label: Text,
-    layers: Sequence[Layer],
-    title: Text | None = None,
-) -> Panel:
+def panel(scatter: Scatter, x: c.PlottedQuantity, y_label: Text, layers: Sequence[Layer]) -> Panel:
     schema = scatter.coordinates.fit.design.schema
     levels = scatter.coordinates.levels(x)
     dated = x[0] == "data" and schema[str(x[1])].kind == "date" and not levels
-    return Panel(label(scatter, x), y_label, layers, title, levels, dated)
+    return Panel(label(scatter, x), y_label, layers, x_levels=levels, x_dates=dated)
 
 
 def side_by_side(count: int) -> int:

@@ -8,16 +8,12 @@ from betahat.diagnostics.plot_data import coordinates as c
 from betahat.diagnostics.plot_data import guides
 from betahat.diagnostics.plot_data.scatter import Scatter
 from betahat.document.figures import Band, Bars, Figure, Layer, Line, Panel, ReferenceLine
-from betahat.document.plots.clouds import cloud, label, panel, points, side_by_side, trend_line
+from betahat.document.plots.clouds import cloud, label, panel, points, side_by_side, with_trend
 from betahat.language import msg
 
 
 def _along(scatter: Scatter, x: c.PlottedQuantity) -> Panel:
-    layers = [
-        ReferenceLine(y=0),
-        *cloud(scatter, x, c.RESIDUAL),
-        *trend_line(scatter, x, c.RESIDUAL),
-    ]
+    layers = [ReferenceLine(y=0), *with_trend(scatter, x, c.RESIDUAL)]
     return panel(scatter, x, label(scatter, c.RESIDUAL), layers)
 
 
@@ -85,7 +81,7 @@ def histogram(scatter: Scatter) -> Figure | None:
 def scale(scatter: Scatter) -> Figure | None:
     if scatter.coordinates.fit.perfect:
         return None
-    layers = [*cloud(scatter, c.FITTED, c.ROOT_SIZE), *trend_line(scatter, c.FITTED, c.ROOT_SIZE)]
+    layers = with_trend(scatter, c.FITTED, c.ROOT_SIZE)
     return Figure(
         "scale",
         msg("Spread against fitted values"),

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from betahat.analysis import Analysis
 from betahat.document.blocks import Cell, Document, Grid, Marked, Paragraph, Span
-from betahat.document.estimates import coefficient_names
+from betahat.document.estimates import coefficient_names, f_cells
 from betahat.document.layout import Layout
 from betahat.document.reports.fit import answer_sections
-from betahat.document.reports.shared import f_cells, f_header, in_style, judged, under
+from betahat.document.reports.shared import in_style, judged, under
 from betahat.document.sections.provenance import conventions, data_line, provenance
 from betahat.inference.comparison.side_by_side import Comparison
 from betahat.inference.overview import gathered
@@ -81,36 +81,22 @@ def _fit_grid(comparison: Comparison, fits: Sequence[Fit], brief: bool) -> Grid:
         notes.append(msg("Predicted R² is from predicting each row from all the others."))
     if comparison.lowest("aic") is not None:
         notes.append(Marked(msg("The lowest, which is the best."), "*"))
-    predicted = [] if brief else [msg("Predicted R²")]
-    header: list[Cell] = [
-        msg("Model"),
-        "n",
-        msg("df"),
-        "R²",
-        msg("Adjusted R²"),
-        *predicted,
-        "s",
-        "AIC",
-        "BIC",
-    ]
+    shares: list[Cell] = ["R²", msg("Adjusted R²"), *([] if brief else [msg("Predicted R²")])]
+    header = [msg("Model"), "n", msg("df"), *shares, "s", "AIC", "BIC"]
     return Grid(msg("Fit"), header, rows, notes=notes)
 
 
 def _change_grid(comparison: Comparison, fit: Fit) -> Grid:
-    rows: list[list[Cell]] = [
-        [
-            msg("{first} to {second}", first=at, second=at + 1),
-            Number(change.r_squared_change),
-            *f_cells(change.test),
-        ]
-        for at, change in enumerate(comparison.changes, 1)
-    ]
+    rows: list[list[Cell]] = []
+    for at, change in enumerate(comparison.changes, 1):
+        models = msg("{first} to {second}", first=at, second=at + 1)
+        rows.append([models, Number(change.r_squared_change), *f_cells(change.test)])
     notes = (
         [msg("F is Wald's test, from the larger model's covariance."), fit.covariance.description]
         if fit.covariance.robust
         else [msg("F is over the larger model's residual mean square.")]
     )
-    header = [msg("Models"), msg("R² change"), *f_header()]
+    header: list[Cell] = [msg("Models"), msg("R² change"), "F", msg("df1"), msg("df2"), "p"]
     return Grid(msg("Change from one model to the next"), header, rows, notes=notes)
 
 

@@ -7,6 +7,7 @@ from betahat.document.blocks import Block, Document, Heading
 from betahat.document.estimates import coefficient_grid, fit_grid, fitted_equation, overall_grid
 from betahat.document.layout import Layout
 from betahat.document.reports.predictions import prediction_tables
+from betahat.document.reports.shared import in_style
 from betahat.document.sections.meaning import meaning
 from betahat.document.sections.provenance import conventions, data_line, provenance
 from betahat.document.sections.verdict import verdict
@@ -34,15 +35,9 @@ def fit_sections(analysis: Analysis, layout: Layout) -> list[Block]:
 
 
 def _estimates(analysis: Analysis, layout: Layout) -> list[Block]:
+    if layout.style != "modern":
+        return in_style([analysis], layout)
     fit = analysis.fit
-    if layout.style == "spss":
-        from betahat.document.spss.tables import spss_tables
-
-        return spss_tables([analysis], layout)
-    if layout.style == "apa":
-        from betahat.document.apa.table import apa_sections
-
-        return apa_sections([analysis], layout)
     tables = [coefficient_grid(fit), fit_grid(fit), overall_grid(fit)]
     return [fitted_equation(fit), *tables, conventions(fit), *meaning(fit)]
 
@@ -56,7 +51,7 @@ def _answers(analysis: Analysis, layout: Layout, *, unasked: bool = True) -> Ite
     if (unasked or analysis.questions.anova) and analysis.anova:
         from betahat.document.sections.anova import anova_section
 
-        yield from anova_section(analysis.anova, layout)
+        yield from anova_section(analysis.anova)
     if unasked and analysis.interactions:
         from betahat.document.sections.interactions import interactions_section
 
@@ -72,7 +67,7 @@ def _answers(analysis: Analysis, layout: Layout, *, unasked: bool = True) -> Ite
     if analysis.hypotheses:
         from betahat.document.sections.hypotheses import hypotheses_section
 
-        yield from hypotheses_section(analysis.hypotheses, layout)
+        yield from hypotheses_section(analysis.hypotheses)
     if analysis.prediction:
         yield from [Heading(msg("Prediction")), *prediction_tables(analysis.prediction)]
 
@@ -92,4 +87,4 @@ def _teaching(analysis: Analysis, layout: Layout) -> Iterator[Block]:
     if analysis.marking:
         from betahat.document.sections.marking import marking_section
 
-        yield from marking_section(analysis.marking, layout)
+        yield from marking_section(analysis.marking)

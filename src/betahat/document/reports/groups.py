@@ -10,9 +10,9 @@ import numpy as np
 from betahat.analysis import Analysis
 from betahat.document.blocks import Block, Cell, Document, Grid, Heading, Paragraph, Span
 from betahat.document.estimates import (
+    ESTIMATE_HEADER,
     coefficient_names,
     estimate_cells,
-    estimate_header,
     interval_span,
 )
 from betahat.document.figures import Figure, Intervals, Panel
@@ -46,11 +46,8 @@ def groups_report(
     blocks += [Heading(msg("Do the groups differ?")), Paragraph(list(_difference(test, groups)))]
     for at, analysis in shown.items():
         blocks += under(_heading(groups, at), _details(analysis, layout))
-    title = msg(
-        "Linear regression by {column}: {formula}",
-        column=_column(groups),
-        formula=groups.formula.text,
-    )
+    column, formula = _column(groups), groups.formula.text
+    title = msg("Linear regression by {column}: {formula}", column=column, formula=formula)
     return Document(title, [*blocks, *_ending(groups, shown, findings, layout)], layout.style)
 
 
@@ -73,11 +70,8 @@ def selections_report(
     for at, analysis in shown.items():
         own = [*search(selections[at]), *_details(analysis, layout)]
         blocks += under(_heading(groups, at), own)
-    title = msg(
-        "Selection of terms by {column}: {formula}",
-        column=_column(groups),
-        formula=groups.formula.text,
-    )
+    column, formula = _column(groups), groups.formula.text
+    title = msg("Selection of terms by {column}: {formula}", column=column, formula=formula)
     return Document(title, [*blocks, *_ending(groups, shown, findings, layout)], layout.style)
 
 
@@ -86,7 +80,8 @@ def _first_groups(
 ) -> tuple[dict[int, Analysis], list[Block]]:
     """Return the groups to show, and the lines that open the report."""
     shown = dict(islice(analyses.items(), None if layout.full else _MOST_PRINTED))
-    blocks = list(_data_line(groups))
+    about = list(_about_rows(groups))
+    blocks: list[Block] = [Paragraph(about, minor=True)] if about else []
     if len(shown) < len(analyses):
         sentence = msg(
             "These are the first {shown} of {count:count} groups. A file written with -o has all.",
@@ -124,17 +119,14 @@ def _ending(
     return [*judged(findings, brief=brief), *provenance(groups.frame.table, layout)]
 
 
-def _data_line(groups: Groups) -> Iterator[Block]:
+def _about_rows(groups: Groups) -> Iterator[Text]:
     reading, roles = groups.frame.table.source.reading, groups.frame.roles
-    sentences: list[Text] = [reading] if reading else []
+    if reading:
+        yield reading
     if roles.frequency:
-        sentences.append(msg("Each row counts as often as {column} says.", column=roles.frequency))
+        yield msg("Each row counts as often as {column} says.", column=roles.frequency)
     if roles.weights:
-        sentences.append(
-            msg("Rows are weighted by their precision, {column}.", column=roles.weights)
-        )
-    if sentences:
-        yield Paragraph(sentences, minor=True)
+        yield msg("Rows are weighted by their precision, {column}.", column=roles.weights)
 
 
 def _coefficient_grid(column: str, named: Named, groups: Groups) -> Grid:
@@ -147,17 +139,12 @@ def _coefficient_grid(column: str, named: Named, groups: Groups) -> Grid:
             for j, name in enumerate(coefficient_names(fit))
         ]
     first = named[0][1]
-    errors = {str(fit.covariance.description) for _, fit in named}
-    notes = [
-        first.covariance.description
-        if len(errors) == 1
-        else msg(
-            "Standard errors are robust ({kind}), within each group.", kind=first.covariance.kind
-        )
-    ]
+    errors, kind = {str(fit.covariance.description) for _, fit in named}, first.covariance.kind
+    varied = msg("Standard errors are robust ({kind}), within each group.", kind=kind)
+    notes = [first.covariance.description if len(errors) == 1 else varied]
     if first.design.factors:
         notes.append(msg("A factor's reference is its first level among the group's own rows."))
-    header = [column, msg("Term"), *estimate_header()]
+    header: list[Cell] = [column, msg("Term"), *ESTIMATE_HEADER]
     spans = [Span("", 6), interval_span(groups.options.level)]
     return Grid(msg("Coefficients"), header, rows, spans, stub=2, rules=starts[1:], notes=notes)
 
@@ -179,9 +166,8 @@ def _figure(column: str, named: Named) -> Iterator[Figure]:
     found: dict[str, list[tuple[Any, ...]]] = {}
     for group, fit in named:
         own = fit.coefficients
-        for name, *figures in zip(
-            fit.design.names, own.estimate, own.ci_low, own.ci_high, strict=True
-        ):
+        intervals = zip(own.estimate, own.ci_low, own.ci_high, strict=True)
+        for name, figures in zip(fit.design.names, intervals, strict=True):
             if np.isfinite(figures).all():
                 found.setdefault(name, []).append((group, *figures))
     panels = []
@@ -227,11 +213,10 @@ def _difference(found: Homogeneity | None, groups: Groups) -> Iterator[Text]:
             "all, F({df_num:data}, {df_den:data}) = {f}, {p:p=}.",
             **values,
         )
-    yield (
-        msg("This is Wald's test of all the coefficients, with the robust errors.")
-        if found.robust
-        else msg(
+    if found.robust:
+        yield msg("This is Wald's test of all the coefficients, with the robust errors.")
+    else:
+        yield msg(
             "This is Chow's test of all the coefficients, which assumes independent errors of the "
             "same variance in every group."
         )
-    )

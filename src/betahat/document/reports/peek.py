@@ -10,10 +10,8 @@ LONGEST_CELL = 30
 
 def peek_document(peek: Peek) -> Document:
     size = msg_n("The data have {count:count} row.", "The data have {count:count} rows.", peek.n)
-    blocks: list[Block] = [
-        Paragraph([peek.reading, size] if peek.reading else [size]),
-        _columns(peek),
-    ]
+    opening = Paragraph([peek.reading, size] if peek.reading else [size])
+    blocks: list[Block] = [opening, _columns(peek)]
     if peek.first_rows:
         blocks.append(first_rows_grid(peek))
     problems = {column.name: column.problem for column in peek.columns if column.problem}

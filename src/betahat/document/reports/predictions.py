@@ -1,16 +1,18 @@
 """Predictions as tables."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from betahat.document.blocks import Block, Cell, Document, Grid, Paragraph, Span, Verdict
+from betahat.document.estimates import LIMITS
 from betahat.document.layout import Layout
-from betahat.language import Number, Text, msg, msg_in
+from betahat.language import Number, Text, msg
 from betahat.model.prediction.predictor import Predictions
 from betahat.problems import warnings_first
 
 
 def predictions_report(predictions: Predictions, layout: Layout) -> Document:
-    blocks = prediction_tables(predictions)
+    blocks = list(prediction_tables(predictions))
     if predictions.findings:
         summary = Paragraph([msg("About these predictions:")])
         blocks.append(Verdict(summary, warnings_first(predictions.findings)))
@@ -18,7 +20,7 @@ def predictions_report(predictions: Predictions, layout: Layout) -> Document:
     return Document(title, blocks, layout.style)
 
 
-def prediction_tables(predictions: Predictions) -> list[Block]:
+def prediction_tables(predictions: Predictions) -> Iterator[Block]:
     fit, figures = predictions.fit, predictions.figures
     response = fit.design.formula.response
     notes: list[Text] = [
@@ -29,33 +31,19 @@ def prediction_tables(predictions: Predictions) -> list[Block]:
     ]
     if figures["extrapolation"].any():
         notes.append(msg("* An extrapolation."))
-    blocks: list[Block] = [
-        _grid(
-            predictions,
-            msg("Predicted {response}", response=fit.design.describe(response)),
-            {"estimate": msg("Estimate"), "std_error": msg("Std. error")},
-            ["ci_low", "ci_high", "pi_low", "pi_high"],
-            notes,
-        )
-    ]
+    caption = msg("Predicted {response}", response=fit.design.describe(response))
+    leading: dict[str, Text] = {"estimate": msg("Estimate"), "std_error": msg("Std. error")}
+    yield _grid(predictions, caption, leading, ["ci_low", "ci_high", "pi_low", "pi_high"], notes)
     if "median" in figures.columns:
-        blocks.append(
-            _grid(
-                predictions,
-                msg(
-                    "Predicted {response}, on its own scale",
-                    response=fit.design.describe(response.parts[0]),
-                ),
-                {"median": msg("Median"), "mean": msg("Mean")},
-                ["median_ci_low", "median_ci_high", "response_pi_low", "response_pi_high"],
-                [
-                    msg(
-                        "The median undoes the transformation, and the confidence interval is for "
-                        "it. The mean is by Duan's smearing, which assumes equal variance."
-                    )
-                ],
-            )
+        untransformed = fit.design.describe(response.parts[0])
+        caption = msg("Predicted {response}, on its own scale", response=untransformed)
+        leading = {"median": msg("Median"), "mean": msg("Mean")}
+        limits = ["median_ci_low", "median_ci_high", "response_pi_low", "response_pi_high"]
+        note = msg(
+            "The median undoes the transformation, and the confidence interval is for it. The mean "
+            "is by Duan's smearing, which assumes equal variance."
         )
+        yield _grid(predictions, caption, leading, limits, [note])
     if predictions.total > figures.height:
         shown = msg(
             "These are the first {count} of {total:count} rows. For all of them, use -o or "
@@ -63,8 +51,7 @@ def prediction_tables(predictions: Predictions) -> list[Block]:
             count=figures.height,
             total=predictions.total,
         )
-        blocks.append(Paragraph([shown], minor=True))
-    return blocks
+        yield Paragraph([shown], minor=True)
 
 
 def _grid(
@@ -83,16 +70,14 @@ def _grid(
         first = list(map(_as_given, given.row(place))) if named else [Number(place + 1)]
         cells = [Number(row[name]) for name in (*leading, *limits)]
         rows.append([*first, *cells, "*" if row["extrapolation"] else None])
-    ends = [msg_in("interval", "Low"), msg_in("interval", "High")]
     spans = [
         Span("", len(stub) + 2),
         Span(msg("{level:%} confidence", level=level), 2),
         Span(msg("{level:%} prediction", level=level), 2),
         Span("", 1),
     ]
-    return Grid(
-        caption, [*stub, *leading.values(), *ends, *ends, None], rows, spans, len(stub), notes=notes
-    )
+    header = [*stub, *leading.values(), *LIMITS, *LIMITS, None]
+    return Grid(caption, header, rows, spans, len(stub), notes=notes)
 
 
 def _as_given(value: Any) -> Cell:

@@ -14,6 +14,7 @@ from betahat.inference.selection.stepwise import SelectionStep
 from betahat.language import Number, Text, msg, msg_in
 
 _MOST_BLOCKS = 30  # of SPSS's tables, which show every model on the path in full
+_FIT_HEADER: tuple[Cell, ...] = ("R²", msg("Adjusted R²"), "AIC", "BIC")  # of `_fit_cells`
 
 
 def selection_report(selection: Selection, analysis: Analysis, layout: Layout) -> Document:
@@ -35,8 +36,11 @@ def selection_report(selection: Selection, analysis: Analysis, layout: Layout) -
 def search(selection: Selection) -> list[Block]:
     """Return the table of the search, and what the cross-validation says of it."""
     grid = _subset_grid if selection.rule.method == "best" else _path_grid
-    validated = _validation(selection, selection.validation) if selection.validation else []
-    return [grid(selection), *validated]
+    blocks: list[Block] = [grid(selection)]
+    if selection.validation:
+        sentences = list(_validation(selection, selection.validation))
+        blocks += [Heading(msg("Cross-validation")), Paragraph(sentences)]
+    return blocks
 
 
 def method(selection: Selection) -> Paragraph:
@@ -70,10 +74,6 @@ def _fit_cells(selection: Selection, step: SelectionStep) -> list[Cell]:
     return [*shares, Number(figures["aic"], "1f"), Number(figures["bic"], "1f")]
 
 
-def _fit_header() -> list[Cell]:
-    return ["R²", msg("Adjusted R²"), "AIC", "BIC"]
-
-
 def _path_grid(selection: Selection) -> Grid:
     start = selection.path.start
     first = msg("All terms") if selection.rule.starts_full else msg_in("path", "Start")
@@ -82,7 +82,7 @@ def _path_grid(selection: Selection) -> Grid:
         move = ("+ " if step.action == "add" else "− ") + term_name(step.term or ())
         test = [Number(step.test.df_num), Number(step.test.f), Number(step.test.p_value, "p")]
         rows.append([str(number), move, *test, *_fit_cells(selection, step)])
-    header = [msg("Step"), msg("Term"), msg("df"), "F", "p", *_fit_header()]
+    header = [msg("Step"), msg("Term"), msg("df"), "F", "p", *_FIT_HEADER]
     notes = [] if selection.path.steps else [msg("No term qualifies to enter or leave.")]
     return Grid(msg("The path"), header, rows, stub=2, notes=notes)
 
@@ -98,38 +98,32 @@ def _subset_grid(selection: Selection) -> Grid:
         msg("The size is the number of coefficients."),
         Marked(msg("The chosen model."), "*"),
     ]
-    header = [msg("Size"), msg("Terms"), *_fit_header()]
+    header = [msg("Size"), msg("Terms"), *_FIT_HEADER]
     return Grid(msg("The best subset of each size"), header, rows, notes=notes)
 
 
-def _validation(selection: Selection, validation: Validation) -> list[Block]:
-    sentences: list[Text] = [
-        msg(
-            "The whole selection was repeated {folds} times, each time without one fold of the "
-            "rows, which it then predicted.",
-            folds=validation.folds,
-        )
-    ]
+def _validation(selection: Selection, validation: Validation) -> Iterator[Text]:
+    yield msg(
+        "The whole selection was repeated {folds} times, each time without one fold of the rows, "
+        "which it then predicted.",
+        folds=validation.folds,
+    )
     if validation.cluster is not None:
-        sentences.append(msg("Clusters of {column} were kept whole.", column=validation.cluster))
-    sentences.append(
-        msg(
-            "On those new rows the root mean squared error was {rmse} and R² was {r_squared}, "
-            "against {own_rmse} and {own_r_squared} on the rows that chose the model.",
-            rmse=validation.rmse,
-            r_squared=validation.r_squared,
-            own_rmse=selection.apparent_rmse,
-            own_r_squared=selection.final.fit.r_squared,
-        )
+        yield msg("Clusters of {column} were kept whole.", column=validation.cluster)
+    yield msg(
+        "On those new rows the root mean squared error was {rmse} and R² was {r_squared}, "
+        "against {own_rmse} and {own_r_squared} on the rows that chose the model.",
+        rmse=validation.rmse,
+        r_squared=validation.r_squared,
+        own_rmse=selection.apparent_rmse,
+        own_r_squared=selection.final.fit.r_squared,
     )
     unsteady = [
         msg("{term} in {count}", term=term_name(term), count=validation.chosen[at])
         for at, term in enumerate(selection.candidates)
         if validation.chosen[at] != validation.folds * (term in selection.path.terms)
     ]
-    sentences.append(
-        msg("The folds disagree on some terms, choosing {terms}.", terms=unsteady)
-        if unsteady
-        else msg("Every fold chose the same terms.")
-    )
-    return [Heading(msg("Cross-validation")), Paragraph(sentences)]
+    if unsteady:
+        yield msg("The folds disagree on some terms, choosing {terms}.", terms=unsteady)
+    else:
+        yield msg("Every fold chose the same terms.")

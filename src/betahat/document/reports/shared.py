@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from betahat.analysis import Analysis
-from betahat.document.blocks import Block, Cell, Heading, Paragraph, Verdict
+from betahat.document.blocks import Block, Heading, Paragraph, Verdict
 from betahat.document.layout import Layout
-from betahat.language import Number, Text, msg, msg_n
-from betahat.model.distributions import FTest
+from betahat.language import Text, msg, msg_n
 from betahat.problems import Finding, warnings_first
 
 
@@ -39,12 +38,3 @@ def under(heading: Text, blocks: Iterable[Block]) -> list[Block]:
     """Put blocks under a heading, with their own headings one level down."""
     lowered = [replace(b, level=2) if isinstance(b, Heading) else b for b in blocks]
     return [Heading(heading), *lowered] if lowered else []
-
-
-def f_header() -> list[Cell]:
-    return ["F", msg("df1"), msg("df2"), "p"]
-
-
-def f_cells(test: FTest) -> list[Cell]:
-    degrees = [Number(test.df_num, "data"), Number(test.df_den, "data")]
-    return [Number(test.f), *degrees, Number(test.p_value, "p")]

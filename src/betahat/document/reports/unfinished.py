@@ -12,11 +12,10 @@ from betahat.teaching.unfinished import Unfinished
 
 def unfinished_report(unfinished: Unfinished, layout: Layout, *, steps: bool) -> Document:
     fit, formula = unfinished.stand_in, unfinished.stand_in.design.formula
+    named = zip(coefficient_names(fit), unfinished.summary["coefficients"], strict=True)
     rows: list[list[Cell]] = [
         [name, Number(own["estimate"]), own["vif"] and Number(own["vif"], "2f")]
-        for name, own in zip(
-            coefficient_names(fit), unfinished.summary["coefficients"], strict=True
-        )
+        for name, own in named
     ]
     blocks: list[Block] = [
         fitted_equation(fit),
@@ -34,6 +33,6 @@ def unfinished_report(unfinished: Unfinished, layout: Layout, *, steps: bool) ->
     if steps:
         blocks += steps_section(unfinished.working, layout)
     if unfinished.marking:
-        blocks += marking_section(unfinished.marking, layout)
+        blocks += marking_section(unfinished.marking)
     title = msg("Linear regression: {formula}", formula=formula.text)
     return Document(title, [*blocks, *provenance(None, layout)], layout.style)

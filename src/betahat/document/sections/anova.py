@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 
 from betahat.document.blocks import Block, Cell, Grid, Heading
-from betahat.document.layout import Layout
 from betahat.inference.tests.anova import Anova, Effect
 from betahat.language import Message, Number, msg
 
@@ -12,12 +11,10 @@ _MOST_UNASKED = 25
 _NUMERALS = {1: "I", 2: "II", 3: "III"}
 
 
-def anova_section(result: Anova, layout: Layout) -> list[Block]:
+def anova_section(result: Anova) -> list[Block]:
     fit, shown = result.fit, _shown(result)
     rows = [_row(result, effect) for effect in shown]
-    rows.append(
-        [msg("Residual"), Number(fit.ss_resid), Number(fit.df_resid, "data"), None, None, None]
-    )
+    rows.append([msg("Residual"), Number(fit.ss_resid), Number(fit.df_resid, "data")])
     grid = Grid(
         msg("Type {type} sums of squares", type=_NUMERALS[result.kind]),
         [msg("Term"), msg("Sum of squares"), msg("df"), "F", "p", msg("Partial η²")],

@@ -4,47 +4,34 @@ import re
 from fractions import Fraction
 
 from betahat.document.blocks import Block, Cell, Grid, Heading, Span
-from betahat.document.estimates import interval_span
-from betahat.document.layout import Layout
+from betahat.document.estimates import LIMITS, f_cells, interval_span
 from betahat.inference.tests.equations import LinearRestriction
 from betahat.inference.tests.hypotheses import Hypotheses, Hypothesis
-from betahat.language import Number, Text, msg, msg_in
+from betahat.language import Number, msg
 from betahat.model.fit import Fit
 
 _MOST_WRITTEN = 12
 
 
-def hypotheses_section(result: Hypotheses, layout: Layout) -> list[Block]:
+def hypotheses_section(result: Hypotheses) -> list[Block]:
     fit = result.fit
-    notes: list[Text] = [msg("A small p is evidence against the hypothesis.")]
-    notes += fit.covariance.notes
     tests = Grid(
         msg("F tests"),
         [msg("Hypothesis"), "F", msg("df"), msg("Residual df"), "p"],
         [_test_row(fit, hypothesis) for hypothesis in result.tested],
-        notes=notes,
+        notes=[msg("A small p is evidence against the hypothesis."), *fit.covariance.notes],
     )
     rows = [_estimate_row(fit, each) for each in result.tested if each.combination is not None]
-    header = [msg("Combination"), msg("Estimate"), msg("Std. error")]
-    estimates = Grid(
-        msg("Estimates"),
-        [*header, msg_in("interval", "Low"), msg_in("interval", "High")],
-        rows,
-        [Span("", 3), interval_span(fit.level)],
-    )
+    header = [msg("Combination"), msg("Estimate"), msg("Std. error"), *LIMITS]
+    estimates = Grid(msg("Estimates"), header, rows, [Span("", 3), interval_span(fit.level)])
     return [Heading(msg("Hypotheses")), tests, *([estimates] if rows else [])]
 
 
 def _test_row(fit: Fit, hypothesis: Hypothesis) -> list[Cell]:
-    test, equations = hypothesis.test, hypothesis.equations
+    equations = hypothesis.equations
     written = [f"{_side(fit, each)} = {_number(each.target)}" for each in equations[:_MOST_WRITTEN]]
-    return [
-        ", ".join([*written, *(["…"] if len(equations) > _MOST_WRITTEN else [])]),
-        Number(test.f),
-        Number(test.df_num, "data"),
-        Number(test.df_den, "data"),
-        Number(test.p_value, "p"),
-    ]
+    more = ["…"] if len(equations) > _MOST_WRITTEN else []
+    return [", ".join([*written, *more]), *f_cells(hypothesis.test)]
 
 
 def _estimate_row(fit: Fit, hypothesis: Hypothesis) -> list[Cell]:

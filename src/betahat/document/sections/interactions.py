@@ -1,9 +1,10 @@
 """Products and powers, explained: the line in one variable for given values of the others."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from betahat.document.blocks import Block, Code, Equation, Grid, Heading, Paragraph
+from betahat.document.estimates import written_sum
 from betahat.document.figures import Figure, Layer, Line, Panel, Points
 from betahat.document.layout import Layout
 from betahat.document.maths import Accent, Fenced, Maths, Name, Operator, Row
@@ -33,9 +34,8 @@ def interactions_section(result: Interactions, layout: Layout) -> list[Block]:
         )
         blocks.append(Paragraph([sentence]))
     for number, (name, profile) in enumerate(result.powers, 1):
-        blocks.append(
-            Heading(msg("The curve in {name}", name=points.label(result.predictors, name)))
-        )
+        label = points.label(result.predictors, name)
+        blocks.append(Heading(msg("The curve in {name}", name=label)))
         blocks += _profile(profile, f"curve-{number}", layout)
     if result.more_powers:
         sentence = msg("--slopes explains the curves in {names}.", names=result.more_powers)
@@ -74,12 +74,9 @@ def _main_effects(predictors: Predictors, product: Product) -> Iterator[Message]
         )
     else:
         yield msg("A main effect is a slope only where the other variable is zero.")
-    raw = dict.fromkeys(
-        p.variable.value for p in parts if p.variable.kind == "name" and not p.factor
-    )
-    far = [
-        name for name in raw if name in predictors.spreads and predictors.spreads[name].outside(0)
-    ]
+    raw = [p.variable.value for p in parts if p.variable.kind == "name" and not p.factor]
+    spreads = predictors.spreads
+    far = [name for name in dict.fromkeys(raw) if name in spreads and spreads[name].outside(0)]
     if far:
         yield msg(
             "Zero is outside the data for {names}; center() moves it to the mean.",
@@ -97,14 +94,12 @@ def _profile(profile: Profile | None, name: str, layout: Layout) -> Iterator[Blo
         return
     yield from _equation(profile)
     yield _grid(profile)
-    yield from (Paragraph(points.turning_sentences(curve)) for curve in profile.curves)
+    yield from (Paragraph(list(points.turning_sentences(curve))) for curve in profile.curves)
     if profile.focus.is_curved and not profile.curves:
-        yield Paragraph(
-            [msg("The turning points are left out, as they cannot be found from this.")]
-        )
-    drawable = len(profile.others) <= 2 and all(
-        len(v) <= _MOST_LINES for v in profile.others.values()
-    )
+        sentence = msg("The turning points are left out, as they cannot be found from this.")
+        yield Paragraph([sentence])
+    others = profile.others.values()
+    drawable = len(others) <= 2 and all(len(values) <= _MOST_LINES for values in others)
     if layout.illustrated and drawable and (lines := profile.lines()):
         yield _figure(profile, lines, name)
 
@@ -141,29 +136,17 @@ def _equation(profile: Profile) -> Iterator[Block]:
             omitted = True
     if len(intercept) + len(slope) > _MOST_IN_EQUATION or fit.aliased.any():
         return
-    values = fit.solution.coefficients.tolist()
-    level = [*_sum(values, intercept), *([Operator("+")] if intercept and omitted else [])]
+    level = [*written_sum(fit, intercept), *([Operator("+")] if intercept and omitted else [])]
     level += [Operator("…")] if omitted else []
     items: list[Maths] = [Accent(Name(design.formula.response.label)), Operator("=")]
     items += [Fenced(Row(level)), Operator("+")] if level else []
-    items += [Fenced(Row(_sum(values, slope))), Operator("·"), Name(variable.label)]
+    items += [Fenced(Row(written_sum(fit, slope))), Operator("·"), Name(variable.label)]
     sentence = msg(
         "For given {others}, the fit is a line in {name}, with this intercept and this slope:",
         others=[points.label(focus.predictors, name) for name in profile.chosen],
         name=points.focus_label(focus),
     )
     yield from (Paragraph([sentence]), Equation(Row(items)))
-
-
-def _sum(values: Sequence[float], named: Sequence[tuple[int, str]]) -> list[Maths]:
-    items: list[Maths] = []
-    for j, name in named:
-        value = values[j]
-        items += (
-            [Operator("−" if value < 0 else "+"), Number(abs(value))] if items else [Number(value)]
-        )
-        items += [Operator("·"), Name(name)] if name else []
-    return items
 
 
 def _figure(profile: Profile, lines: Lines, name: str) -> Figure:

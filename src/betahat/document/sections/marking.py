@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 from betahat.document.blocks import Block, Bullets, Cell, Grid, Heading, Paragraph
-from betahat.document.layout import Layout
 from betahat.language import Message, Number, msg, msg_in
 from betahat.teaching.calculation import DIGITS, MOST_DIGITS
 from betahat.teaching.marking import Mark, Marking
@@ -21,7 +20,7 @@ _MEANINGS = {
 }
 
 
-def marking_section(marking: Marking, layout: Layout) -> list[Block]:
+def marking_section(marking: Marking) -> list[Block]:
     marks = marking.marks
     verdicts = {mark.verdict for mark in marks}
     grid = Grid(

@@ -20,44 +20,40 @@ _LEAST_RATIO = 1e-10  # a smaller change would print as 0%
 
 
 def meaning(fit: Fit) -> list[Block]:
-    items = [*slope_sentences(fit), _share(fit), *_tests(fit)]
+    items = [*slope_sentences(fit), Paragraph(list(_share(fit)))]
+    if fit.df_model and not fit.perfect:
+        items.append(Paragraph(list(_tests(fit))))
     return [Heading(msg("What it means")), Bullets(items)]
 
 
 def slope_sentences(fit: Fit) -> list[Paragraph]:
+    return [Paragraph([sentence]) for sentence in _slopes(fit)]
+
+
+def _slopes(fit: Fit) -> Iterator[Message]:
     terms, tied = fit.design.terms, _tied_columns(fit)
     free = [term for term in terms if not tied & set(term.columns)]
-    items = [
-        Paragraph([sentence])
-        for term in free[:_MOST_SLOPES]
-        for sentence in _explain(fit, term, alone=len(terms) == 1)
-    ]
+    for term in free[:_MOST_SLOPES]:
+        yield from _explain(fit, term, alone=len(terms) == 1)
     if len(free) > _MOST_SLOPES:
-        items.append(Paragraph([msg("The other coefficients are read in the same way.")]))
+        yield msg("The other coefficients are read in the same way.")
     if tied:
         names = [name for name in fit.design.formula.predictors if name in tied]
-        items.append(
-            Paragraph(
-                [
-                    msg_n(
-                        "{names} has no single slope: it is part of a product, a power or another "
-                        "term, so its coefficients must be read together.",
-                        "{names} have no single slope: each is part of a product, a power or "
-                        "another term, so their coefficients must be read together.",
-                        len(names),
-                        names=[fit.design.schema[name].label or name for name in names],
-                    )
-                ]
-            )
+        yield msg_n(
+            "{names} has no single slope: it is part of a product, a power or another term, so its "
+            "coefficients must be read together.",
+            "{names} have no single slope: each is part of a product, a power or another term, so "
+            "their coefficients must be read together.",
+            len(names),
+            names=[fit.design.schema[name].label or name for name in names],
         )
-    return items
 
 
 def _tied_columns(fit: Fit) -> set[str]:
     """Columns that cannot change while everything else in the model stays fixed."""
     design, solution = fit.design, fit.solution
     uses = Counter(name for term in design.terms for name in set(term.columns))
-    aliased = np.flatnonzero(solution.aliased).tolist()
+    aliased = np.flatnonzero(fit.aliased).tolist()
     dependent = {k for j in aliased for k in solution.sources(j).tolist()}
     dependent |= {
         j for j in aliased if set(solution.sources(j)) - ({0} if design.intercept else set())
@@ -139,11 +135,8 @@ def _sentence(fit: Fit, step: Message, change: float, alone: bool) -> Iterator[M
     if base is not None and _LEAST_RATIO < abs(change) < 100:
         response, ratio = response.parts[0], math.expm1(change * math.log(base))
         amount = Number(abs(ratio), "%")
-    outcome = (
-        msg("{amount} lower", amount=amount)
-        if change < 0
-        else msg("{amount} higher", amount=amount)
-    )
+    lower, higher = msg("{amount} lower", amount=amount), msg("{amount} higher", amount=amount)
+    outcome = lower if change < 0 else higher
     values = {"response": fit.design.describe(response), "outcome": outcome, "step": step}
     if alone:
         yield msg("The predicted {response} is {outcome} {step}.", **values)
@@ -154,53 +147,34 @@ def _sentence(fit: Fit, step: Message, change: float, alone: bool) -> Iterator[M
         )
 
 
-def _share(fit: Fit) -> Paragraph:
-    response = fit.design.describe(fit.design.formula.response)
+def _share(fit: Fit) -> Iterator[Message]:
+    values = {"share": fit.r_squared, "response": fit.design.describe(fit.design.formula.response)}
     if fit.from_mean:
-        share = msg(
-            "The model explains {share:%} of the variation in {response}.",
-            share=fit.r_squared,
-            response=response,
-        )
+        yield msg("The model explains {share:%} of the variation in {response}.", **values)
     else:
-        share = msg(
+        yield msg(
             "The model accounts for {share:%} of the sum of squares of {response} about zero.",
-            share=fit.r_squared,
-            response=response,
+            **values,
         )
-    weights = fit.design.schema.weights
     if fit.perfect:
-        return Paragraph([share])
-    if weights is not None:
-        return Paragraph(
-            [
-                share,
-                msg(
-                    "A row whose {column} is 1 typically lies about {s} from its prediction.",
-                    column=weights,
-                    s=fit.sigma,
-                ),
-            ]
-        )
-    return Paragraph(
-        [share, msg("A row typically lies about {s} from its prediction.", s=fit.sigma)]
-    )
-
-
-def _tests(fit: Fit) -> Iterator[Paragraph]:
-    if fit.perfect or not fit.df_model:
         return
-    alpha, p = 1 - fit.level, fit.overall.p_value
-    sentences = []
-    if p < alpha:
-        sentences.append(
-            msg("The F test ({p:p=}) shows that at least one slope differs from zero.", p=p)
+    if fit.design.schema.weights is None:
+        yield msg("A row typically lies about {s} from its prediction.", s=fit.sigma)
+    else:
+        yield msg(
+            "A row whose {column} is 1 typically lies about {s} from its prediction.",
+            column=fit.design.schema.weights,
+            s=fit.sigma,
         )
+
+
+def _tests(fit: Fit) -> Iterator[Message]:
+    alpha, p = 1 - fit.level, fit.overall.p_value
+    if p < alpha:
+        yield msg("The F test ({p:p=}) shows that at least one slope differs from zero.", p=p)
     elif p >= alpha:
-        sentences.append(
-            msg(
-                "The F test ({p:p=}) gives no clear evidence that any slope differs from zero.", p=p
-            )
+        yield msg(
+            "The F test ({p:p=}) gives no clear evidence that any slope differs from zero.", p=p
         )
     tied, names, p_values = _tied_columns(fit), coefficient_names(fit), fit.coefficients.p_value
     # A level's own intercept, or a slope where another variable is zero, is no test of a variable.
@@ -215,29 +189,21 @@ def _tests(fit: Fit) -> Iterator[Paragraph]:
     clear = [names[j] for j in tested if p_values[j] < alpha]
     unclear = [names[j] for j in tested if p_values[j] >= alpha]
     if clear and fit.df_model > 1:
-        sentences.append(
-            msg_n(
-                "At the {alpha:%} level, the coefficient of {names} differs from zero, given the "
-                "other terms.",
-                "At the {alpha:%} level, the coefficients of {names} differ from zero, each given "
-                "the other terms.",
-                len(clear),
-                alpha=alpha,
-                names=clear,
-            )
+        yield msg_n(
+            "At the {alpha:%} level, the coefficient of {names} differs from zero, given the "
+            "other terms.",
+            "At the {alpha:%} level, the coefficients of {names} differ from zero, each given "
+            "the other terms.",
+            len(clear),
+            alpha=alpha,
+            names=clear,
         )
     if unclear:
-        sentences.append(
-            msg(
-                "For {names} the evidence is too weak to tell, which does not show that there is "
-                "no effect.",
-                names=unclear,
-            )
+        yield msg(
+            "For {names} the evidence is too weak to tell, which does not show that there is "
+            "no effect.",
+            names=unclear,
         )
-    sentences.append(
-        msg(
-            "The tests show association, not cause, and a small p-value does not mean a large "
-            "effect."
-        )
+    yield msg(
+        "The tests show association, not cause, and a small p-value does not mean a large effect."
     )
-    yield Paragraph(sentences)

@@ -1,13 +1,13 @@
 """Adjusted means and their differences."""
 
 from betahat.document.blocks import Block, Grid, Heading, Paragraph, Span
-from betahat.document.estimates import interval_span
+from betahat.document.estimates import LIMITS, interval_span
 from betahat.document.figures import Figure, Intervals, Panel
 from betahat.document.layout import Layout
 from betahat.document.sections import points
 from betahat.inference.effects.means import Means
 from betahat.inference.effects.pairs import MOST_PAIRS
-from betahat.language import Number, Text, msg, msg_in
+from betahat.language import Number, Text, msg
 
 _MOST_DRAWN = 30
 
@@ -32,8 +32,7 @@ def means_section(result: Means, layout: Layout) -> list[Block]:
 def _grid(result: Means) -> Grid:
     predictors, estimates = result.predictors, result.estimates
     names, rows = points.stub(predictors, result.points)
-    limits = [msg_in("interval", "Low"), msg_in("interval", "High")]
-    header = [*names, msg("Mean"), msg("Std. error"), *limits]
+    header = [*names, msg("Mean"), msg("Std. error"), *LIMITS]
     columns = [estimates.estimate, estimates.std_error, estimates.ci_low, estimates.ci_high]
     spans = [Span("", len(names) + 2), interval_span(estimates.level)]
     notes = [
@@ -42,7 +41,7 @@ def _grid(result: Means) -> Grid:
     ]
     if own := result.on_own_scale:
         design = predictors.fit.design
-        header += [msg("Median"), *limits]
+        header += [msg("Median"), *LIMITS]
         columns += [own["median"], own["median_ci_low"], own["median_ci_high"]]
         spans.append(Span(design.describe(design.formula.response.parts[0]), 3))
         notes.append(msg("Undoing the transform gives the response's median, not its mean."))

@@ -24,17 +24,15 @@ def influence_blocks(diagnosis: Diagnosis) -> Iterator[Block]:
     yield _influence_grid(diagnosis, diagnosis.extremes)
     press = diagnosis.press
     if math.isnan(press.predicted_r_squared):
-        yield Paragraph(
-            [msg("PRESS is undefined: the other rows cannot predict one of leverage 1.")]
+        sentence = msg("PRESS is undefined: the other rows cannot predict one of leverage 1.")
+    else:
+        sentence = msg(
+            "Predicting each row from all the others gives PRESS = {press} and a predicted R² of "
+            "{predicted}, beside the fit's own {fitted}.",
+            press=press.press,
+            predicted=press.predicted_r_squared,
+            fitted=diagnosis.fitted.fit.r_squared,
         )
-        return
-    sentence = msg(
-        "Predicting each row from all the others gives PRESS = {press} and a predicted R² of "
-        "{predicted}, beside the fit's own {fitted}.",
-        press=press.press,
-        predicted=press.predicted_r_squared,
-        fitted=diagnosis.fitted.fit.r_squared,
-    )
     yield Paragraph([sentence])
 
 
@@ -59,9 +57,8 @@ def _influence_grid(diagnosis: Diagnosis, influence: Influence) -> Grid:
         notes.append(
             msg("A dash marks a row of leverage 1, or one without which no residual would be left.")
         )
-    return Grid(
-        msg("The rows with the most influence or the largest residuals"), header, rows, notes=notes
-    )
+    caption = msg("The rows with the most influence or the largest residuals")
+    return Grid(caption, header, rows, notes=notes)
 
 
 def variable_grids(fit: Fit) -> Iterator[Grid]:
@@ -107,15 +104,10 @@ def _correlation_grid(fit: Fit, names: list[Text], first: int) -> Grid:
 
 
 def _inflation_grid(fit: Fit, inflation: list[measures.Inflation]) -> Grid:
-    rows: list[list[Cell]] = [
-        [
-            ":".join(map(fit.design.describe, each.term.variables)),
-            Number(each.df),
-            Number(each.gvif),
-            Number(each.adjusted),
-        ]
-        for each in inflation
-    ]
+    rows: list[list[Cell]] = []
+    for each in inflation:
+        name = ":".join(map(fit.design.describe, each.term.variables))
+        rows.append([name, Number(each.df), Number(each.gvif), Number(each.adjusted)])
     notes = [
         msg(
             "GVIF is the VIF of a whole term. The widening, GVIF^(1/(2 df)), is how many times "

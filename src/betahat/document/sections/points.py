@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from betahat.document.blocks import Cell, Grid, Span
-from betahat.document.estimates import estimate_cells, estimate_header, interval_span
+from betahat.document.estimates import ESTIMATE_HEADER, estimate_cells, interval_span
 from betahat.inference.effects.focal_effect import FocalEffect
 from betahat.inference.effects.johnson_neyman import Section
 from betahat.inference.effects.pairs import Pairs
@@ -14,6 +14,8 @@ from betahat.language import Message, Number, Text, msg, msg_n
 from betahat.model.estimates import Estimates
 
 _DIGITS = 4
+
+Stub = tuple[list[Cell], list[list[Cell]]]  # the headings and rows of a table's leading columns
 
 
 def label(predictors: Predictors, name: str) -> str:
@@ -61,7 +63,7 @@ def where(predictors: Predictors, at: Mapping[str, float]) -> list[Message]:
     return [msg("Where {values}:", values=settings(predictors, at))] if at else []
 
 
-def stub(predictors: Predictors, points: ReferenceGrid) -> tuple[list[Cell], list[list[Cell]]]:
+def stub(predictors: Predictors, points: ReferenceGrid) -> Stub:
     """The headings and rows that name the points, with the slowest column first."""
     names = list(points.columns)[::-1]
     rows: list[list[Cell]] = [[shown(predictors, n, point[n]) for n in names] for point in points]
@@ -69,16 +71,12 @@ def stub(predictors: Predictors, points: ReferenceGrid) -> tuple[list[Cell], lis
 
 
 def estimates_grid(
-    caption: Message,
-    leading: tuple[list[Cell], list[list[Cell]]],
-    heading: Message,
-    estimates: Estimates,
-    notes: Sequence[Text],
+    caption: Message, leading: Stub, heading: Message, estimates: Estimates, notes: Sequence[Text]
 ) -> Grid:
     header, rows = leading
     return Grid(
         caption,
-        [*header, heading, *estimate_header()[1:]],
+        [*header, heading, *ESTIMATE_HEADER[1:]],
         [[*row, *estimate_cells(estimates, k)] for k, row in enumerate(rows)],
         [Span("", len(header) + 4), interval_span(estimates.level)],
         stub=len(header),
@@ -87,10 +85,7 @@ def estimates_grid(
 
 
 def effects_grid(
-    focus: FocalEffect,
-    leading: tuple[list[Cell], list[list[Cell]]],
-    estimates: Estimates,
-    notes: Sequence[Text],
+    focus: FocalEffect, leading: Stub, estimates: Estimates, notes: Sequence[Text]
 ) -> Grid:
     if not focus.is_factor:
         caption = msg("Slopes of {name}", name=focus_label(focus))
@@ -122,8 +117,7 @@ def pairs_grid(predictors: Predictors, caption: Message, pairs: Pairs) -> Grid:
     header.append(":".join(label(predictors, name) for name in compared))
     size = pairs.differences.means
     tukey = msg(
-        "The p-values and intervals are Tukey's, for comparing {count} estimates.",
-        count=size,
+        "The p-values and intervals are Tukey's, for comparing {count} estimates.", count=size
     )
     notes = [tukey] if size > 2 else []
     return estimates_grid(caption, (header, rows), msg("Difference"), pairs.differences, notes)
@@ -170,31 +164,27 @@ def error_notes(predictors: Predictors, estimates: Estimates) -> Iterator[Messag
         yield msg("A dash stands for what these data cannot estimate.")
 
 
-def turning_sentences(curve: Section) -> list[Message]:
+def turning_sentences(curve: Section) -> Iterator[Message]:
     predictors, name = curve.focus.predictors, curve.moderator
-    sentences = []
+    yield from where(predictors, curve.at)
+    if not curve.turns:
+        yield msg("The curve does not turn within the data.")
+        return
     for turn in curve.turns:
         values = {"name": label(predictors, name), "value": shown(predictors, name, turn.value)}
-        sentences.append(
-            msg("The curve has a maximum at {name} = {value}.", **values)
-            if turn.is_peak
-            else msg("The curve has a minimum at {name} = {value}.", **values)
-        )
+        if turn.is_peak:
+            yield msg("The curve has a maximum at {name} = {value}.", **values)
+        else:
+            yield msg("The curve has a minimum at {name} = {value}.", **values)
         if turn.outside:
-            sentences.append(msg("That is outside the data, within which the curve does not turn."))
-    if curve.turn_interval and sentences:
+            yield msg("That is outside the data, within which the curve does not turn.")
+    if curve.turn_interval:
         low, high = (shown(predictors, name, end) for end in curve.turn_interval)
-        sentences.append(
-            msg(
-                "The {level:%} interval of the turning point is {low} to {high}.",
-                level=predictors.fit.level,
-                low=low,
-                high=high,
-            )
+        yield msg(
+            "The {level:%} interval of the turning point is {low} to {high}.",
+            level=predictors.fit.level,
+            low=low,
+            high=high,
         )
-    elif curve.is_linear and curve.is_testable and sentences:
-        sentences.append(
-            msg("The bend is not significant, so there may be no turning point at all.")
-        )
-    turning = sentences or [msg("The curve does not turn within the data.")]
-    return [*where(predictors, curve.at), *turning]
+    elif curve.is_linear and curve.is_testable:
+        yield msg("The bend is not significant, so there may be no turning point at all.")

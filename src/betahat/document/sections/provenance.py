@@ -31,13 +31,9 @@ def data_line(analysis: Analysis) -> list[Block]:
 
 
 def conventions(fit: Fit) -> Paragraph:
-    sentences = [
-        msg("t tests are two-sided."),
-        msg("AIC and BIC count s as a parameter, as R does."),
-    ]
-    if not fit.covariance.robust:
-        sentences.insert(0, fit.covariance.description)
-    return Paragraph(sentences, minor=True)
+    errors = [] if fit.covariance.robust else [fit.covariance.description]
+    criteria = msg("AIC and BIC count s as a parameter, as R does.")
+    return Paragraph([*errors, msg("t tests are two-sided."), criteria], minor=True)
 
 
 def provenance(table: Table | None, layout: Layout) -> list[Block]:

@@ -12,6 +12,8 @@ from betahat.inference.effects.johnson_neyman import Region, Section
 from betahat.inference.effects.slopes import MOST_SECTIONS, Slopes
 from betahat.language import Message, msg
 
+_BY_SIGN = (msg("not significant"), msg("significantly positive"), msg("significantly negative"))
+
 
 def slopes_section(result: Slopes, layout: Layout) -> list[Block]:
     focus, predictors = result.focus, result.focus.predictors
@@ -28,7 +30,7 @@ def slopes_section(result: Slopes, layout: Layout) -> list[Block]:
     # Along a numeric moderator the differences only repeat the test of the product.
     if result.pairs and predictors.is_discrete(result.pairs.compared[0]):
         blocks.append(points.pairs_grid(predictors, msg("Pairwise differences"), result.pairs))
-    blocks += [Paragraph(points.turning_sentences(c)) for c in result.curves if c.turns]
+    blocks += [Paragraph(list(points.turning_sentences(c))) for c in result.curves if c.turns]
     if result.moderator is not None:
         blocks += [Heading(msg("Johnson-Neyman bounds"), 2), *_regions(result, layout)]
     return blocks
@@ -53,12 +55,8 @@ def _regions(result: Slopes, layout: Layout) -> Iterator[Block]:
         )
     ]
     if first.spread.bounded:
-        opening.append(
-            msg(
-                "In the data, {name} runs from {low} to {high}.",
-                **_between(first, first.spread.low, first.spread.high),
-            )
-        )
+        ends = _between(first, first.spread.low, first.spread.high)
+        opening.append(msg("In the data, {name} runs from {low} to {high}.", **ends))
     if not first.is_linear:
         opening.append(msg("Bounds were sought only within that range."))
     yield Paragraph(opening)
@@ -85,12 +83,7 @@ def _between(region: Section, low: float, high: float) -> dict[str, object]:
 
 
 def _stretch(region: Section, stretch: Region) -> Iterator[Message]:
-    verdicts = (
-        msg("not significant"),
-        msg("significantly positive"),
-        msg("significantly negative"),
-    )
-    values = _between(region, stretch.low, stretch.high) | {"verdict": verdicts[stretch.sign]}
+    values = _between(region, stretch.low, stretch.high) | {"verdict": _BY_SIGN[stretch.sign]}
     if "low" in values and "high" in values:
         yield msg("{name} from {low} to {high}: {verdict}.", **values)
     elif "high" in values:
@@ -133,9 +126,8 @@ def _panel(region: Section) -> Panel:
         if x[0] <= bound <= x[-1]:
             value = points.shown(predictors, name, bound)
             outside = msg("{value} (outside the data)", value=value)
-            layers.append(
-                ReferenceLine(x=bound, label=outside if region.spread.outside(bound) else value)
-            )
+            label = outside if region.spread.outside(bound) else value
+            layers.append(ReferenceLine(x=bound, label=label))
     return Panel(
         points.label(predictors, name),
         _effect(region.focus),

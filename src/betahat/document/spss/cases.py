@@ -73,13 +73,10 @@ def _casewise(fit: Fit, picked: ListedCases, contents: Contents) -> Block:
     )
     more = [partial] if shown < picked.count else []
     caption = notes.title(msg("Casewise Diagnostics"), [fit], *more)
-    rows = [
-        [
-            *_case(row, contents),
-            *(_cell(k, v, fit.sigma) for k, v in zip(listing.measures, values, strict=True)),
-        ]
-        for row, values in zip(picked.rows.tolist(), picked.values.T, strict=True)
-    ]
+    rows = []
+    for row, values in zip(picked.rows.tolist(), picked.values.T, strict=True):
+        cells = (_cell(k, v, fit.sigma) for k, v in zip(listing.measures, values, strict=True))
+        rows.append([*_case(row, contents), *cells])
     header = _case_header(contents)
     return Grid(caption, [*header, *names], rows, stub=len(header), notes=notes.lettered())
 
@@ -88,14 +85,10 @@ def _outliers(fit: Fit, extremes: Sequence[ListedCases], contents: Contents) -> 
     groups = []
     for picked in extremes:
         (keyword,), (values,) = picked.listing.measures, picked.values
-        rows = [
-            [
-                str(rank),
-                *_case(int(picked.rows[at]), contents),
-                _cell(keyword, values[at], fit.sigma),
-            ]
-            for rank, at in enumerate(picked.largest_first, 1)
-        ]
+        rows: list[list[Cell]] = []
+        for rank, at in enumerate(picked.largest_first, 1):
+            case = _case(int(picked.rows[at]), contents)
+            rows.append([str(rank), *case, _cell(keyword, values[at], fit.sigma)])
         groups.append((measure_name(keyword, fit), rows))
     notes, header = Footnotes(), [None, None, *_case_header(contents), msg_in("spss", "Statistic")]
     return grouped(notes.title(msg("Outlier Statistics"), [fit]), [("", header)], groups, notes)

@@ -1,13 +1,14 @@
 """Coefficients, Excluded Variables, Coefficient Correlations and Collinearity Diagnostics."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from betahat.arrays import Floats
 from betahat.diagnostics.bivariate import coefficient_correlations, spss_betas, tolerances
 from betahat.diagnostics.measures import conditioning, response_correlations
 from betahat.document.blocks import Block, Cell, Grid
-from betahat.document.estimates import reference_levels
+from betahat.document.estimates import ORIGIN_NOTE, reference_notes
 from betahat.document.spss import parts
 from betahat.document.spss.parts import Footnotes, Headings, fixed, grouped, in_units, optional
 from betahat.inference.selection.excluded import excluded
@@ -17,67 +18,47 @@ from betahat.model.standardised import has_products, variance_inflation
 
 
 class _Column(NamedTuple):
+    span: Text  # the heading above it and its like
     heading: Text
     values: Floats
     cell: Callable[[float], Cell] = optional
 
 
-def _columns(fit: Fit, wanted: frozenset[str]) -> Iterator[tuple[Text, list[_Column]]]:
-    own = fit.coefficients
-    yield (
-        msg("Unstandardized Coefficients"),
-        [_Column("B", own.estimate, in_units), _Column(msg("Std. Error"), own.std_error, in_units)],
-    )
-    yield msg("Standardized Coefficients"), [_Column(msg("Beta"), spss_betas(fit))]
-    yield "", [_Column("t", own.t, fixed), _Column(parts.sig(), own.p_value, fixed)]
+def _columns(fit: Fit, wanted: frozenset[str]) -> Iterator[_Column]:
+    own, span = fit.coefficients, msg("Unstandardized Coefficients")
+    yield _Column(span, "B", own.estimate, in_units)
+    yield _Column(span, msg("Std. Error"), own.std_error, in_units)
+    yield _Column(msg("Standardized Coefficients"), msg("Beta"), spss_betas(fit))
+    yield _Column("", "t", own.t, fixed)
+    yield _Column("", parts.SIG, own.p_value, fixed)
     if "CI" in wanted:
-        yield (
-            msg("{level:%} Confidence Interval for B", level=fit.level),
-            [
-                _Column(msg("Lower Bound"), own.ci_low, in_units),
-                _Column(msg("Upper Bound"), own.ci_high, in_units),
-            ],
-        )
+        span = msg("{level:%} Confidence Interval for B", level=fit.level)
+        yield _Column(span, msg("Lower Bound"), own.ci_low, in_units)
+        yield _Column(span, msg("Upper Bound"), own.ci_high, in_units)
     if "ZPP" in wanted:
-        headings = (
-            msg_in("spss", "Zero-order"),
-            msg_in("spss", "Partial"),
-            msg_in("spss", "Part"),
-        )
-        yield (
-            msg_in("spss", "Correlations"),
-            list(map(_Column, headings, response_correlations(fit))),
-        )
+        span = msg_in("spss", "Correlations")
+        zero_order, partial, part = response_correlations(fit)
+        yield _Column(span, msg_in("spss", "Zero-order"), zero_order)
+        yield _Column(span, msg_in("spss", "Partial"), partial)
+        yield _Column(span, msg_in("spss", "Part"), part)
     if wanted & {"TOL", "COLLIN"}:
-        yield (
-            msg("Collinearity Statistics"),
-            [
-                _Column(msg("Tolerance"), tolerances(fit)),
-                _Column(msg_in("spss", "VIF"), variance_inflation(fit)),
-            ],
-        )
+        span = msg("Collinearity Statistics")
+        yield _Column(span, msg("Tolerance"), tolerances(fit))
+        yield _Column(span, msg_in("spss", "VIF"), variance_inflation(fit))
 
 
 def coefficient_grid(fits: Sequence[Fit], wanted: frozenset[str]) -> Grid:
     notes, groups = Footnotes(), []
-    caption = notes.title(msg_in("spss", "Coefficients"), fits, *_conventions(fits))
+    conventions = [*fits[-1].covariance.notes, *reference_notes(fits)]
+    conventions += [ORIGIN_NOTE] if any(map(has_products, fits)) else []
+    caption = notes.title(msg_in("spss", "Coefficients"), fits, *conventions)
     for number, fit in enumerate(fits, 1):
-        spans, names = list(_columns(fit, wanted)), parts.names(fit)
-        columns = [column for _, members in spans for column in members]
+        columns, names = list(_columns(fit, wanted)), parts.names(fit)
         rows = [[names[j], *(c.cell(c.values[j]) for c in columns)] for j in fit.solution.kept]
         groups.append((str(number), rows))
+    spans = groupby(columns, lambda column: column.span)
     headings: list[Headings] = [(span, [c.heading for c in members]) for span, members in spans]
     return grouped(caption, [("", [msg("Model"), None]), *headings], groups, notes)
-
-
-def _conventions(fits: Sequence[Fit]) -> Iterator[Text]:
-    yield from fits[-1].covariance.notes
-    if references := reference_levels(fits):
-        yield msg("Reference levels: {levels}.", levels=references)
-    if any(map(has_products, fits)):
-        yield msg(
-            "Beta is b × sd(column) / sd(y), which for a product or power depends on the origin."
-        )
 
 
 def excluded_grid(
@@ -95,11 +76,9 @@ def excluded_grid(
             for at, j in enumerate(out.columns)
         ]
         groups.append((str(number), rows))
-    own: list[Cell] = [msg("Beta In"), "t", parts.sig(), msg("Partial Correlation")]
-    collinearity = [
-        msg("Tolerance"),
-        *([msg_in("spss", "VIF"), msg("Minimum Tolerance")] if more else []),
-    ]
+    own: list[Cell] = [msg("Beta In"), "t", parts.SIG, msg("Partial Correlation")]
+    collinearity = [msg("Tolerance")]
+    collinearity += [msg_in("spss", "VIF"), msg("Minimum Tolerance")] if more else []
     headings: list[Headings] = [
         ("", [msg("Model"), None, *own]),
         (msg("Collinearity Statistics"), collinearity),

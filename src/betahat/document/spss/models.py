@@ -100,10 +100,11 @@ def _fit_panel(fits: Sequence[Fit], moves: Sequence[Move], notes: Footnotes) -> 
 
 
 def _change_panel(fits: Sequence[Fit], notes: Footnotes) -> _Panel:
+    unrelated = msg("Neither this model nor the one before it contains the other.")
     rows: list[list[Cell]] = []
     for fit, change in zip(fits, changes(fits), strict=True):
         test = change.test
-        f = notes.mark(fixed(test.f), *(_wald(fit) if change.nested else [_not_nested()]))
+        f = notes.mark(fixed(test.f), *(_wald(fit) if change.nested else [unrelated]))
         degrees = count(test.df_num), count(test.df_den)
         rows.append([fixed(change.r_squared_change), f, *degrees, fixed(test.p_value)])
     header: list[Cell] = [msg("R Square Change"), msg("F Change"), msg("df1"), msg("df2")]
@@ -137,16 +138,12 @@ def _wald(fit: Fit) -> list[Text]:
     return [note] if fit.covariance.robust else []
 
 
-def _not_nested() -> Text:
-    return msg("Neither this model nor the one before it contains the other.")
-
-
 def anova_grid(fits: Sequence[Fit], moves: Sequence[Move]) -> Grid:
     notes = Footnotes()
     caption = notes.title("ANOVA", fits)
     tested = any(move.subsets for move in moves)
     header: list[Cell] = [msg("Model"), None, msg("Sum of Squares"), msg("df"), msg("Mean Square")]
-    header += ["F", parts.sig(), *([msg("R Square Change")] if tested else [])]
+    header += ["F", parts.SIG, *([msg("R Square Change")] if tested else [])]
 
     def line(name: Text, squares: float, df: float) -> list[Cell]:
         return [name, in_units(squares), count(df), in_units(mean_square(squares, df))]

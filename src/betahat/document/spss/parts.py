@@ -7,10 +7,11 @@ from string import ascii_lowercase
 
 from betahat.document.blocks import Cell, Grid, Marked, Paragraph, Span
 from betahat.document.estimates import coefficient_names
-from betahat.language import Message, Number, Text, msg, msg_in
+from betahat.language import Number, Text, msg, msg_in
 from betahat.model.fit import Fit
 
 WIDEST_MATRIX = 40
+SIG = msg("Sig.")
 
 
 def fixed(value: float) -> Number:
@@ -31,10 +32,6 @@ def optional(value: float) -> Cell:
 def count(value: float) -> Number:
     """Format a count, which fractional weights can make fractional."""
     return Number(float(value), "0f" if value % 1 == 0 else ".f")
-
-
-def sig() -> Message:
-    return msg("Sig.")
 
 
 def names(fit: Fit) -> list[Text]:

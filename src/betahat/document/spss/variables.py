@@ -21,12 +21,10 @@ def variable_tables(fit: Fit, figures: Bivariate | None, wanted: frozenset[str])
     if wanted & {"MEAN", "STDDEV", "VARIANCE"}:
         yield _descriptives(fit, named, figures, wanted)
     if wanted & {"CORR", "SIG", "COV", "XPROD"}:
-        wide = len(named) > parts.WIDEST_MATRIX
-        yield (
-            parts.too_wide(msg_in("spss", "Correlations"))
-            if wide
-            else _pairs(fit, named, figures, wanted)
-        )
+        if len(named) > parts.WIDEST_MATRIX:
+            yield parts.too_wide(msg_in("spss", "Correlations"))
+        else:
+            yield _pairs(fit, named, figures, wanted)
 
 
 def _descriptives(

@@ -6,16 +6,7 @@ from betahat.document.blocks import Block, Bullets, Cell, Grid
 from betahat.document.estimates import coefficient_names
 from betahat.document.maths import Fenced, Maths, Ratio, Symbol, row
 from betahat.document.sections.meaning import slope_sentences
-from betahat.document.steps.lines import (
-    MOST_MULTIPLIED,
-    data_matrix,
-    figure,
-    line,
-    linear,
-    outcome,
-    says,
-    states,
-)
+from betahat.document.steps.lines import data_matrix, figure, line, linear, outcome, says, states
 from betahat.document.steps.notation import (
     BETAS,
     ESTIMATES,
@@ -34,7 +25,7 @@ from betahat.document.steps.notation import (
 )
 from betahat.language import Message, Number, Text, msg
 from betahat.teaching.calculation import Given, apply, calculate, total
-from betahat.teaching.working import MOST_COLUMNS, Working
+from betahat.teaching.working import MOST_COLUMNS, MOST_MULTIPLIED, Working
 
 _SUM_DIGITS = 10
 
@@ -60,10 +51,8 @@ def model(working: Working) -> Iterator[Block]:
     if working.rows is None:
         yield says(msg("The rows themselves are not at hand, but their sums are enough."))
         return
-    y, x = (
-        data_matrix(values, more_rows=not working.has_every_row)
-        for values in (working.rows.y, working.rows.x)
-    )
+    more = not working.has_every_row
+    y, x = (data_matrix(values, more_rows=more) for values in (working.rows.y, working.rows.x))
     yield states(Y, "=", y, ";", X, "=", x)
 
 
@@ -151,22 +140,17 @@ def _normal_equations(notation: Notation) -> Iterator[Block]:
     yield says(
         msg("Least squares chooses the coefficients that minimise the sum of squared errors:")
     )
-    yield states(
-        q, "=", notation.summed(squared(sub("ε", "i"))), "=", notation.product(error, error)
-    )
+    squares = notation.summed(squared(sub("ε", "i")))
+    yield states(q, "=", squares, "=", notation.product(error, error))
     yield says(msg("At the minimum every derivative is zero, which gives the normal equations:"))
-    yield states(
-        *(
-            Ratio(row("∂", q), row("∂", BETAS)),
-            "=",
-            "−",
-            TWO,
-            notation.product(X, error),
-            "=",
-            ZERO,
-        ),
-        *("⇒", notation.xtx, ESTIMATES, "=", notation.xty),
-    )
+    derivative: list[Maths | str] = [
+        Ratio(row("∂", q), row("∂", BETAS)),
+        "=",
+        "−",
+        TWO,
+        notation.product(X, error),
+    ]
+    yield states(*derivative, "=", ZERO, "⇒", notation.xtx, ESTIMATES, "=", notation.xty)
 
 
 def meanings(working: Working) -> Iterator[Block]:

@@ -33,7 +33,6 @@ from betahat.teaching.calculation import (
 from betahat.teaching.working import MOST_COLUMNS
 
 MOST_ROWS = 12
-MOST_MULTIPLIED = 4  # columns, for a product of matrices to fit on a line
 _WHEN_ELIDED = 4
 
 
@@ -95,9 +94,8 @@ def written(expression: Expression) -> Maths:
             return Root(written(parts[0]))
         case "²":
             base = written(parts[0])
-            return squared(
-                Fenced(base) if _is_negative(parts[0]) or isinstance(base, Ratio) else base
-            )
+            loose = _is_negative(parts[0]) or isinstance(base, Ratio)
+            return squared(Fenced(base) if loose else base)
         case "⁻¹":
             return inverted(written(parts[0]))
         case "@":

@@ -2,17 +2,7 @@
 
 from dataclasses import dataclass
 
-from betahat.document.maths import (
-    Accent,
-    Fenced,
-    Maths,
-    Name,
-    Operator,
-    Row,
-    Script,
-    Symbol,
-    row,
-)
+from betahat.document.maths import Accent, Fenced, Maths, Name, Operator, Row, Script, Symbol, row
 from betahat.language import Number, msg_in
 from betahat.teaching.working import Working
 

@@ -101,12 +101,8 @@ def f_test(working: Working, layout: Layout) -> Iterator[Block]:
     else:
         yield says(msg("Both ways, H₀ is not rejected: chance alone could explain this much."))
     sketch = f_sketch(test.f, working.f_critical, test.df_num, test.df_den)
-    yield from _figure(
-        "steps-f",
-        msg("The F test, with the p-value in colour"),
-        [_panel("F", test.f, sketch, None)],
-        layout,
-    )
+    panels = [_panel("F", test.f, sketch, None)]
+    yield from _figure("steps-f", msg("The F test, with the p-value in colour"), panels, layout)
 
 
 def _hypotheses(working: Working) -> Iterator[Block]:
@@ -124,9 +120,8 @@ def _hypotheses(working: Working) -> Iterator[Block]:
 
 def _from_squares(working: Working) -> Iterator[Block]:
     fit, own = working.fit, working.figures
-    slopes: Maths = (
-        K if fit.df_model == len(working.names) - fit.design.intercept else row(K, "−", ONE)
-    )
+    all_slopes = fit.df_model == len(working.names) - fit.design.intercept
+    slopes: Maths = K if all_slopes else row(K, "−", ONE)
     yield from line([MSR, Ratio(SSR, slopes)], Given(own.ss_model) / fit.df_model, own.ms_model)
     yield from line([MSE, Ratio(SSE, DF)], Given(own.ss_resid) / fit.df_resid, own.ms_resid)
     yield says(msg("F compares the two mean squares, and can also be found from R²:"))
@@ -147,16 +142,13 @@ def _table(working: Working) -> Grid:
         shown = Number(squares, f"{done.carried}g"), Number(mean, f"{done.result.digits}g")
         return [name, shown[0], Number(df, "data"), shown[1]]
 
-    df_total = Number(fit.df_model + fit.df_resid, "data")
-    return Grid(
-        msg("Analysis of variance"),
-        [msg("Source"), msg("Sum of squares"), msg("df"), msg("Mean square"), "F"],
-        [
-            [*source(msg("Regression"), own.ss_model, fit.df_model, own.ms_model), figure(own.f)],
-            [*source(msg("Residual"), own.ss_resid, fit.df_resid, own.ms_resid), None],
-            [msg("Total"), figure(own.ss_total), df_total, None, None],
-        ],
-    )
+    header: list[Cell] = [msg("Source"), msg("Sum of squares"), msg("df"), msg("Mean square"), "F"]
+    rows: list[list[Cell]] = [
+        [*source(msg("Regression"), own.ss_model, fit.df_model, own.ms_model), figure(own.f)],
+        source(msg("Residual"), own.ss_resid, fit.df_resid, own.ms_resid),
+        [msg("Total"), figure(own.ss_total), Number(fit.df_model + fit.df_resid, "data")],
+    ]
+    return Grid(msg("Analysis of variance"), header, rows)
 
 
 def _p_value(area: Expression, p: float) -> Iterator[Block]:
@@ -170,10 +162,8 @@ def _compared(
     working: Working, name: Maths, statistic: float, limit: Maths, at: float, p: float
 ) -> Block:
     above, below = (">", "<") if p < working.alpha else ("≤", "≥")
-    return states(
-        *(name, "=", figure(statistic), above, limit, "=", figure(at), ";"),
-        *(P, below, Number(working.alpha, "10g")),
-    )
+    by_p = (P, below, Number(working.alpha, "10g"))
+    return states(name, "=", figure(statistic), above, limit, "=", figure(at), ";", *by_p)
 
 
 def _panel(letter: str, statistic: float, sketch: NullDensity, title: Text | None) -> Panel:

@@ -6,15 +6,7 @@ from collections.abc import Iterator
 from betahat.document.blocks import Block, Paragraph
 from betahat.document.maths import Fenced, Maths, Name, Ratio, Root, Script, Symbol, row
 from betahat.document.steps.estimation import shown_names
-from betahat.document.steps.lines import (
-    MOST_MULTIPLIED,
-    data_matrix,
-    figure,
-    line,
-    linear,
-    says,
-    states,
-)
+from betahat.document.steps.lines import data_matrix, figure, line, linear, says, states
 from betahat.document.steps.notation import (
     BETAS,
     DF,
@@ -36,10 +28,11 @@ from betahat.document.steps.variation import evaluated
 from betahat.language import Number, msg, msg_in
 from betahat.teaching.calculation import Expression, Given, apply, root, square
 from betahat.teaching.rows import NewRow
-from betahat.teaching.working import MOST_COLUMNS, Working
+from betahat.teaching.working import MOST_COLUMNS, MOST_MULTIPLIED, Working
 
 _V = Symbol("V", bold=True)
 _NEW, _PREDICTED = sub(Symbol("x", bold=True), 0), sub(Y_HAT, 0)
+_UNBIASED = row(Name("E"), Fenced(ESTIMATES), "=", BETAS)
 
 
 def worked_places(working: Working) -> list[int]:
@@ -79,16 +72,12 @@ def errors(working: Working) -> Iterator[Block]:
     yield states(squared(S), "=", figure(own.ms_resid), ";", squared(R), "=", figure(own.r_squared))
 
 
-def _unbiased() -> Maths:
-    return row(Name("E"), Fenced(ESTIMATES), "=", BETAS)
-
-
 def _classical(working: Working) -> Iterator[Block]:
     own, inverse = working.figures, inverted(Notation.of(working).xtx)
     yield says(
         msg("Under the assumptions the estimates are unbiased, with this covariance matrix:")
     )
-    yield states(_unbiased(), ";", variance(ESTIMATES), "=", squared(Symbol("σ")), inverse)
+    yield states(_UNBIASED, ";", variance(ESTIMATES), "=", squared(Symbol("σ")), inverse)
     yield says(msg("Putting s² for σ² estimates it:"))
     numbers = Given(own.ms_resid) * own.xtx_inv if len(own.xtx) <= MOST_MULTIPLIED else None
     yield from line([_V, row(squared(S), inverse)], numbers, own.vcov)
@@ -96,7 +85,7 @@ def _classical(working: Working) -> Iterator[Block]:
 
 def _robust(working: Working) -> Iterator[Block]:
     yield says(msg("Under the assumptions the estimates are unbiased:"))
-    yield states(_unbiased())
+    yield states(_UNBIASED)
     yield says(
         working.fit.covariance.description,
         msg(
@@ -170,16 +159,11 @@ def _error_of_mean(working: Working, new: NewRow) -> Iterator[Block]:
         yield from line([standard_error(_PREDICTED), formula], numbers, error)
         return
     leverage = new.figures["leverage"]
-    yield from line(
-        [h, row(transposed(_NEW), inverted(Notation.of(working).xtx), _NEW)],
-        apply("@", new.x[None], own.xtx_inv, new.x[:, None]) if small else None,
-        leverage,
-    )
-    yield from line(
-        [standard_error(_PREDICTED), Root(row(squared(S), h))],
-        root(Given(own.ms_resid) * leverage),
-        error,
-    )
+    inverse = inverted(Notation.of(working).xtx)
+    numbers = apply("@", new.x[None], own.xtx_inv, new.x[:, None]) if small else None
+    yield from line([h, row(transposed(_NEW), inverse, _NEW)], numbers, leverage)
+    numbers = root(Given(own.ms_resid) * leverage)
+    yield from line([standard_error(_PREDICTED), Root(row(squared(S), h))], numbers, error)
 
 
 def _predicted_limits(working: Working, new: NewRow) -> Iterator[Block]:

@@ -38,14 +38,9 @@ def variation(working: Working) -> Iterator[Block]:
     yield says(msg("The explained and the unexplained part add up to the total:"))
     yield from line([SST, row(SSR, "+", SSE)], Given(own.ss_model) + own.ss_resid, own.ss_total)
     yield says(msg("The coefficient of determination is the explained share, found either way:"))
-    yield from line(
-        [squared(R), Ratio(SSR, SST)], Given(own.ss_model) / own.ss_total, own.r_squared
-    )
-    yield from line(
-        [squared(R), row(ONE, "−", Ratio(SSE, SST))],
-        Given(1) - Given(own.ss_resid) / own.ss_total,
-        own.r_squared,
-    )
+    explained, left = Given(own.ss_model) / own.ss_total, Given(own.ss_resid) / own.ss_total
+    yield from line([squared(R), Ratio(SSR, SST)], explained, own.r_squared)
+    yield from line([squared(R), row(ONE, "−", Ratio(SSE, SST))], Given(1) - left, own.r_squared)
     yield from _correlation(working)
 
 
@@ -82,11 +77,8 @@ def _residuals(working: Working, rows: FirstRows) -> Iterator[Block]:
         )
     )
     yield from line([fitted], evaluated(working, rows.x[0]), rows.fitted[0])
-    yield from line(
-        [sub("e", 1), row(sub("y", 1), "−", fitted)],
-        Given(rows.y[0]) - rows.fitted[0],
-        rows.residuals[0],
-    )
+    difference = Given(rows.y[0]) - rows.fitted[0]
+    yield from line([sub("e", 1), row(sub("y", 1), "−", fitted)], difference, rows.residuals[0])
     style = "12g" if rows.decimals is None else f"{rows.decimals}f"
     columns: list[list[Cell]] = [
         [Number(value, style) for value in column.tolist()]
@@ -171,11 +163,6 @@ def _correlation(working: Working) -> Iterator[Block]:
             )
         )
         products = row(*(Fenced(row(y, "−", Y_BAR)) for y in (_Y, _FITTED)))
-        yield from line(
-            [
-                Script(Symbol("r"), row(Symbol("y"), Y_HAT)),
-                Ratio(Notation.of(working).summed(products), Root(row(SST, "×", SSR))),
-            ],
-            Given(own.ss_model) / root(Given(own.ss_total) * own.ss_model),
-            fit.r,
-        )
+        formula = Ratio(Notation.of(working).summed(products), Root(row(SST, "×", SSR)))
+        numbers = Given(own.ss_model) / root(Given(own.ss_total) * own.ss_model)
+        yield from line([Script(Symbol("r"), row(Symbol("y"), Y_HAT)), formula], numbers, fit.r)
