@@ -4,13 +4,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 CATALOGUES := src/betahat/language/catalogues
 
-.PHONY: demo test processors pairs lint bench keywords messages
+.PHONY: demo test page processors pairs lint bench keywords messages
 
 demo: .venv/has-betahat
 	$(BIN)/betahat fit examples/computers.csv "cost ~ age + hours"
 
 test: .venv/has-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet --ignore tests/web/test_page.py
+
+page: .venv/has-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet tests/web/test_page.py
 
 processors: .venv/has-test
 	SWEEP=full $(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet tests/test_processors.py

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from made_up import mixed
 from polars.testing import assert_frame_equal
-from support import ROOT
+from support import EXAMPLES, ROOT
 
 import betahat as bh
 from betahat.model.prediction import predictor as predict
@@ -141,3 +141,9 @@ def test_findings_count_the_rows_of_every_piece_in_order(monkeypatch):
     assert "rows 100, 400, 700, 1000, 1300, 1600 and 4 more" in said
     assert "rows 6 and 2001" in said
     assert done[-1] == 3000
+
+
+def test_a_point_whose_weight_is_also_a_predictor():
+    point = {"age": 2, "hours": 12}
+    fit = bh.fit("cost ~ age + hours", EXAMPLES / "computers.csv", weights="age", at=point)
+    assert fit.to_dict()["predictions"] == fit.predict(point).to_dicts()

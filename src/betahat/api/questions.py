@@ -50,12 +50,11 @@ def answerable(analysis: Analysis, remark: Callable[..., Finding]) -> tuple[Anal
 
 def _unknown_names(analysis: Analysis) -> Iterator[tuple[Question, BetahatError]]:
     design = analysis.fit.design
-    known = [*design.formula.predictors, *filter(None, [design.schema.weights])]
-    exact = {*known, *(node.text for node in design.factors)}
+    exact = {*design.inputs, *(node.text for node in design.factors)}
     for name in (name for name in analysis.questions.at if name not in exact):
         unknown = msg("{name} is not among the model's predictors.", name=name)
         try:
-            resolve(name.strip(" `"), known, unknown)
+            resolve(name.strip(" `"), design.inputs, unknown)
         except DataError as error:
             yield ("at", name), error
 

@@ -74,6 +74,13 @@ class Design:
         named = {*self.formula.response.columns, *self.formula.predictors}
         return self.schema.only([c.name for c in self.schema.columns if c.name not in named])
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that a new row can give: the predictors, and any precision weight."""
+        return tuple(
+            dict.fromkeys([*self.formula.predictors, *filter(None, [self.schema.weights])])
+        )
+
     def term_of(self, coefficient: int) -> CodedTerm | None:
         """Return the term that a coefficient belongs to, or None for the intercept."""
         return next((term for term in self.terms if coefficient in term.coefficients), None)

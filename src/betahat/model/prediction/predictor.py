@@ -198,8 +198,7 @@ def predict_at(
 
 def point(fit: Fit, at: Mapping[str, Sequence[object]], options: ReadOptions = DEFAULTS) -> Table:
     """Return a table of the one new row that --at describes."""
-    known = [*fit.design.formula.predictors, *filter(None, [fit.design.schema.weights])]
-    names = [resolve(name, known) for name in at]
+    names = [resolve(name, fit.design.inputs) for name in at]
     if any(len(values) != 1 for values in at.values()) or len(set(names)) < len(names):
         raise UsageError(
             msg("A prediction takes one --at for each predictor. For several rows, use a file.")
