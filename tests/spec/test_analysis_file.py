@@ -9,6 +9,7 @@ import pytest
 from support import EXAMPLES, run, run_json
 
 import betahat as bh
+from betahat.spec import spec
 
 SUMS = (
     'response = "y"\nn = 10\n[sums]\nx = 379\ny = 825\n"x^2" = 14533\n"x*y" = 31726\n"y^2" = 70083'
@@ -141,3 +142,23 @@ def test_a_key_can_be_typed_under_a_recorded_file(study):
     (study / "a.toml").write_text((study / "a.toml").read_text() + 'se = "hc3"')
     expected = bh.fit("rent ~ area", "rents.csv", at={"area": 50}, se="hc3")
     assert run_json("run", "a.toml") == expected.to_dict()
+
+
+READING = """sheet header_row last_row separator decimal encoding date_order latest_year flags
+    totals na transpose missing not_missing text query"""
+FITTING = f"""data se lags level cluster weights frequency order id exclude brief anova test slopes
+    means at steps fractions {READING}"""
+RELEASED_KEYS = {
+    "fit": f"formula by check {FITTING}",
+    "compare": f"formulas {FITTING}",
+    "select": f"formula by check method criterion enter remove force folds {FITTING}",
+    "predict": f"model data at level {READING}",
+    "solve": "sums level test at steps fractions check",
+    "peek": f"data {READING}",
+    "spss": f"syntax data brief {READING}",
+}
+
+
+@pytest.mark.parametrize("command", RELEASED_KEYS)
+def test_a_key_that_users_files_hold_is_never_renamed(command):
+    assert set(RELEASED_KEYS[command].split()) <= set(spec.COMMANDS[command].names)

@@ -52,6 +52,25 @@ def test_a_frame_refuses_the_options_of_a_sheet(option):
         bh.fit("y ~ x", {"y": [1, 3, 2], "x": [1, 2, 3]}, **option)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"missing": 9, "not_missing": "9"},
+        {"na": "missing", "not_missing": "NA"},
+        {"missing": "NA", "na": "level"},
+    ],
+)
+def test_a_code_cannot_be_both_missing_and_kept(options):
+    with pytest.raises(bh.BetahatError, match=r"^{}=.* and {}=.* keeps it".format(*options)):
+        bh.read(RENTS, **options)
+
+
+def test_predict_may_say_the_opposite_of_the_fit():
+    data = {"y": [1, 3, 2, 6], "g": ["NA", "NA", "b", "b"]}
+    fit = bh.fit("y ~ g", data, not_missing="NA", brief=True)
+    assert fit.predict({"g": ["NA", "b"]}, na="missing")["estimate"].to_list() == [None, 4]
+
+
 def test_an_open_table_refuses_reading_options():
     with pytest.raises(bh.BetahatError, match="missing= comes too late"):
         bh.fit("rent ~ area", bh.read(RENTS), missing=50)

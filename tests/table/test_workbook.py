@@ -190,8 +190,11 @@ def test_names_in_an_old_xls_have_no_nul_bytes(read, tmp_path):
     for index, row in enumerate([["alçada", "år"], [1, 2], [3, 5]]):
         for position, value in enumerate(row):
             sheet.write(index, position, value)
-    workbook.save(tmp_path / "old.xls")
-    assert read(tmp_path / "old.xls").values == {"alçada": [1, 3], "år": [2, 5]}
+    workbook.save(path := tmp_path / "old.xls")
+    # Some programs write UTF-16 names, and yet give 1252 in place of 1200 as the code page.
+    before, after = path.read_bytes().split(b"\x42\0\2\0\xb0\4")
+    path.write_bytes(before + b"\x42\0\2\0\xe4\4" + after)
+    assert read(path).values == {"alçada": [1, 3], "år": [2, 5]}
 
 
 def test_an_archive_whose_headers_disagree_about_the_time(read, book, file):

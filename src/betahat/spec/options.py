@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from betahat.language import Text, msg, msg_in
+from betahat.language import Text, msg, msg_in, option_name
 from betahat.language.catalogue import languages
 from betahat.problems import UsageError
 from betahat.spec.declaration import Option, OptionGroup, option
@@ -95,6 +95,14 @@ class ReadOptions(OptionGroup):
     def refuse_conflicts(self) -> None:
         if self.last_row is not None and self.last_row <= (self.header_row or 0):
             raise UsageError(msg("--last-row must be below the row with the column names."))
+        gaps = dict.fromkeys(self.missing, option_name("missing"))
+        values = dict.fromkeys(self.not_missing, option_name("not_missing"))
+        if self.na:
+            (gaps if self.na == "missing" else values)["NA"] = option_name("na", self.na)
+        if both := [code for code in gaps if code in values]:
+            raise UsageError(
+                msg('{first} makes "{code}" a missing value, and {second} keeps it. Leave one out.',
+                    first=gaps[both[0]], second=values[both[0]], code=both[0]))
 
 
 @dataclass(frozen=True)

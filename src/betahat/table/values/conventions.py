@@ -56,12 +56,10 @@ def with_fitted(options: ReadOptions, fitted: Reading) -> ReadOptions:
         return (*own, *(code for code in earlier if code not in (*own, *against)))
 
     said_of_na = ("NA",) * bool(options.na)
-    return replace(
-        options,
-        missing=joined(options.missing, fitted.missing, options.not_missing + said_of_na),
-        not_missing=joined(options.not_missing, fitted.not_missing, options.missing),
-        flags=options.flags or fitted.flags,
-    )
+    missing = joined(options.missing, fitted.missing, options.not_missing + said_of_na)
+    gaps = missing + ("NA",) * (options.na == "missing")
+    kept = joined(options.not_missing, fitted.not_missing, gaps)
+    return replace(options, missing=missing, not_missing=kept, flags=options.flags or fitted.flags)
 
 
 def rescaling(found: str, fitted: str | None) -> int | None:
