@@ -4,13 +4,13 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from betahat.language import msg
+from betahat.language import Message, msg
 from betahat.problems import UsageError, WriteError
 
 PathLike = str | os.PathLike[str]
@@ -25,6 +25,14 @@ _SAVED = re.compile(rb'"format":\s*"betahat ')
 def expanded(path: PathLike) -> Path:
     """Put the home folder for ~. Path's own method fails on ~ before a name that is no user's."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def unknown_report_kind(path: PathLike, known: Sequence[str]) -> Message:
+    return msg(
+        "The name {path} does not say what kind of report to write. The kinds are {known}.",
+        path=str(path),
+        known=known,
+    )
 
 
 def check_target(path: PathLike, inputs: Iterable[Path] = ()) -> Path:

@@ -13,7 +13,13 @@ from typing import TYPE_CHECKING, Any, TextIO
 import click
 
 from betahat.cli.progress import clear_progress
-from betahat.files import REPORT_EXTENSIONS, check_target, named_twice, together
+from betahat.files import (
+    REPORT_EXTENSIONS,
+    check_target,
+    named_twice,
+    together,
+    unknown_report_kind,
+)
 from betahat.language import Voice, msg
 from betahat.problems import UsageError
 
@@ -51,12 +57,10 @@ class Output:
             seen.add(target)
 
     def check_formats(self, more: Sequence[str]) -> None:
-        from betahat.render.output import unknown_kind
-
         known = list(dict.fromkeys([*REPORT_EXTENSIONS, ".json", *more]))
         for name in self.files:
             if Path(name).suffix.lower() not in known:
-                raise UsageError(unknown_kind(name, known))
+                raise UsageError(unknown_report_kind(name, known))
 
     def show(self, report: "Report", *others: Saving) -> None:
         """Write each -o file and the `others`, and then print, so that `| head` costs no file."""

@@ -1,13 +1,13 @@
 """A document as a string or a file, in the format that its name asks for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from betahat.document.blocks import Document
 from betahat.document.figures import Figure
-from betahat.files import REPORT_EXTENSIONS, PathLike, replacing
-from betahat.language import Message, Voice, msg
+from betahat.files import REPORT_EXTENSIONS, PathLike, replacing, unknown_report_kind
+from betahat.language import Voice, msg
 from betahat.problems import UsageError, WriteError
 from betahat.render.markdown import to_markdown
 from betahat.render.text.document import to_text
@@ -30,21 +30,13 @@ def as_string(document: Document, format: str, voice: Voice, **text_options: Any
     )
 
 
-def unknown_kind(path: PathLike, known: Sequence[str]) -> Message:
-    return msg(
-        "The name {path} does not say what kind of report to write. The kinds are {known}.",
-        path=str(path),
-        known=known,
-    )
-
-
 def write_document(
     document: Document, path: PathLike, voice: Voice, inputs: Iterable[Path] = ()
 ) -> None:
     """Write the file whole or not at all, and never over one of `inputs`."""
     path, inputs = Path(path), tuple(inputs)
     if path.suffix.lower() not in REPORT_EXTENSIONS:
-        raise WriteError(unknown_kind(path, REPORT_EXTENSIONS))
+        raise WriteError(unknown_report_kind(path, REPORT_EXTENSIONS))
     with replacing(path, inputs) as draft:
         content = _content(document, path, voice, inputs)
         if isinstance(content, bytes):

@@ -108,7 +108,8 @@ def _may_have_labels(cells: pl.Series) -> bool:
     lengths = cells.str.len_bytes()
     if lengths.min() == lengths.max() and some.str.contains("^[0-9]").all():
         return str(cells.max())[0].isalpha()  # among dates or ids, a label comes last in order
-    cells = cells.unique() if some.n_unique() < 0.9 * len(some) else cells
+    if some.n_unique() < 0.9 * len(some):
+        cells = cells.unique(maintain_order=True)  # in order, it needs none of the parsers' threads
     return bool(cells.str.contains(f"{_LABEL}|{_SPREAD}").any())
 
 
