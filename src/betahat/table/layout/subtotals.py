@@ -105,11 +105,11 @@ class Subtotals:
 def _may_have_labels(cells: pl.Series) -> bool:
     """Search a column quickly, since this is done for every row of a large file."""
     some = cells.head(_SAMPLE_ROWS)
+    if some.n_unique() < 0.9 * len(some):
+        cells = cells.unique(maintain_order=True)  # in order, it needs none of the parsers' threads
     lengths = cells.str.len_bytes()
     if lengths.min() == lengths.max() and some.str.contains("^[0-9]").all():
         return str(cells.max())[0].isalpha()  # among dates or ids, a label comes last in order
-    if some.n_unique() < 0.9 * len(some):
-        cells = cells.unique(maintain_order=True)  # in order, it needs none of the parsers' threads
     return bool(cells.str.contains(f"{_LABEL}|{_SPREAD}").any())
 
 
