@@ -202,3 +202,12 @@ def test_a_glob_skips_a_side_table():
         Path(name).write_text("y,x,,mean\n" + rows.replace(" ", ""))
     fit = bh.fit("y ~ .", "*.txt")
     assert (fit.n, fit.coefficients["term"].to_list()) == (14, ["(Intercept)", "x"])
+
+
+def test_a_name_that_starts_with_a_tilde_is_an_ordinary_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~data.csv").write_text("y,x\n1,1\n3,2\n4,5\n8,6\n7,9\n")
+    result = run("fit", "~data.csv", "y ~ x", "-o", "~draft.md", "--plots", "~figures")
+    assert result.exit_code == 0
+    assert "draft-figures/" in (tmp_path / "~draft.md").read_text(encoding="utf-8")
+    assert any((tmp_path / "~draft-figures").iterdir()) and any((tmp_path / "~figures").iterdir())

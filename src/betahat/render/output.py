@@ -6,7 +6,7 @@ from typing import Any
 
 from betahat.document.blocks import Document
 from betahat.document.figures import Figure
-from betahat.files import REPORT_EXTENSIONS, PathLike, replacing, unknown_report_kind
+from betahat.files import REPORT_EXTENSIONS, PathLike, expanded, replacing, unknown_report_kind
 from betahat.language import Voice, msg
 from betahat.problems import UsageError, WriteError
 from betahat.render.markdown import to_markdown
@@ -79,7 +79,7 @@ def _figures_beside(
         return {}
     from betahat.render.plots.drawing import write_figures
 
-    folder = path.expanduser().with_name(f"{path.stem}-figures")
+    folder = expanded(path).with_name(f"{path.stem}-figures")
     files = write_figures(figures, folder, voice, format, inputs)
     pairs = zip(figures, files, strict=True)
     return {figure.name: Path(folder.name, file.name) for figure, file in pairs}

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, cast
 
+from betahat.files import expanded
 from betahat.language import msg, option_name
 from betahat.language.voice import GIVEN_POINT
 from betahat.problems import ReadError, UsageError
@@ -67,8 +68,8 @@ def given_point(values: Mapping[str, Any], options: ReadOptions = DEFAULTS) -> T
 def _open_path(name: str, options: ReadOptions) -> Table:
     from betahat.table.formats.detection import open_file
 
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's own raises for an unknown user)
-    if os.path.isfile(path):  # noqa: PTH113 (and this for a name that is too long)
+    path = expanded(name)
+    if os.path.isfile(path):  # noqa: PTH113 (Path's own raises for a name that is too long)
         return open_file(path, name, options)
     if os.path.isdir(path):  # noqa: PTH112
         raise ReadError(

@@ -18,7 +18,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D, Transform
 
 from betahat.document.figures import Figure
-from betahat.files import PathLike, filling, replacing
+from betahat.files import PathLike, expanded, filling, replacing
 from betahat.language import Voice, msg
 from betahat.problems import UsageError
 from betahat.render.plots import layout
@@ -84,7 +84,7 @@ def write_figures(
         raise UsageError(
             msg("There is no format {name}. The formats are {known}.", name=format, known=FORMATS)
         )
-    folder, inputs = Path(folder).expanduser(), tuple(inputs)
+    folder, inputs = expanded(folder), tuple(inputs)
     paths: list[Path] = []
     with filling(folder):
         for figure in figures:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from betahat.files import PathLike
+from betahat.files import PathLike, expanded
 from betahat.problems import BetahatError
 from betahat.spec.options import ReadOptions
 from betahat.table.formats.detection import open_file, stamped
@@ -43,7 +43,7 @@ def matching(pattern: str) -> list[Path]:
 
 def would_match(path: PathLike, pattern: str) -> bool:
     """Tell whether a new file at that path would be among the pattern's."""
-    target, wanted = (Path(os.path.abspath(os.path.expanduser(each))) for each in (path, pattern))  # noqa: PTH100, PTH111
+    target, wanted = (Path(os.path.abspath(expanded(each))) for each in (path, pattern))  # noqa: PTH100
     if "**" in pattern:
         return not target.exists() and fnmatch(str(target), str(wanted).replace("**" + os.sep, "*"))
     return not target.exists() and target.match(str(wanted))
