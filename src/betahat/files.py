@@ -27,6 +27,12 @@ def expanded(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def unopened(path: PathLike, error: OSError) -> Message:
+    return msg(
+        "{path} cannot be opened: {reason}. Check the name.", path=str(path), reason=error.strerror
+    )
+
+
 def unknown_report_kind(path: PathLike, known: Sequence[str]) -> Message:
     return msg(
         "The name {path} does not say what kind of report to write. The kinds are {known}.",

@@ -13,7 +13,7 @@ from betahat.language import msg
 from betahat.problems import DataError
 from betahat.table.base import Batch, numbers
 
-_MOST_EXACT_POWER = 64
+MOST_EXACT_POWER = 64
 _OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
@@ -52,7 +52,7 @@ class Evaluator:
                 return -parts[0]
             case "power":
                 exponent = whole_number(node.parts[1])
-                if exponent and exponent <= _MOST_EXACT_POWER:
+                if exponent and exponent <= MOST_EXACT_POWER:
                     return parts[0] ** exponent
                 return Paired(parts[0].high ** parts[1].high)
             case "call":

@@ -14,6 +14,7 @@ from betahat.engine import wide
 from betahat.lazy import cached_property
 from betahat.model.fitting import FitWithRows
 from betahat.model.influence import Influence
+from betahat.model.standardised import deviation_divisor
 from betahat.passes.residuals import Residuals, over_residuals
 
 
@@ -34,7 +35,7 @@ class Measures(Influence):
             wide.norm(effects - along * constant),
             along * math.sqrt(max(0.0, 1 - float(constant @ constant))) * (not fit.from_mean),
         )
-        deviation = spread / math.sqrt(fit.weight * (fit.n - 1) / fit.n)
+        deviation = spread / deviation_divisor(fit)
         return (self.predicted - mean) / (deviation if fit.df_model and deviation else np.nan)
 
     @cached_property

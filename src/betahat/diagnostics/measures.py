@@ -11,6 +11,7 @@ from betahat.design.terms import CodedTerm
 from betahat.engine import wide
 from betahat.engine.solution import Solution
 from betahat.model.fit import Fit
+from betahat.model.standardised import deviation_divisor
 
 
 class Inflation(NamedTuple):
@@ -135,4 +136,4 @@ def descriptives(fit: Fit) -> tuple[Floats, Floats]:
     Precision weights are scaled to add up to n.
     """
     means, spreads = fit.moments
-    return means, spreads / math.sqrt(fit.weight * (fit.n - 1) / fit.n)
+    return means, spreads / deviation_divisor(fit)

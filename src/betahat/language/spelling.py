@@ -7,7 +7,7 @@ respells it, so that one sentence serves the command, Python, an analysis file a
 import re
 
 MENTION = re.compile(r'(?<![\w-])--([a-z][a-z-]*[a-z])(?:=("[^"]*"|\{\w+\}|[\w-]+|[.,]))?')
-_ONLY_OF_THE_COMMAND = ("format", "save", "rows", "plot", "plots", "plot_format")
+ONLY_OF_THE_COMMAND = ("format", "save", "rows", "plot", "plots", "plot_format")
 
 
 def as_flag(name: str, value: str | None) -> str:
@@ -17,7 +17,7 @@ def as_flag(name: str, value: str | None) -> str:
 
 def as_keyword(name: str, value: str | None) -> str:
     """Spell an option for Python or an analysis file: se="hac"."""
-    if name in _ONLY_OF_THE_COMMAND:
+    if name in ONLY_OF_THE_COMMAND:
         return as_flag(name, value)
     if not value or value.isdecimal() or value.startswith('"'):
         return f"{name}={value or ''}"

@@ -11,7 +11,7 @@ from betahat.design.design import Design
 from betahat.design.monomials import monomials, powers
 from betahat.model.distributions import FTest
 from betahat.model.estimates import Estimates
-from betahat.model.figures import FitFigures
+from betahat.model.figures import FitFigures, Numbers
 
 
 class Fits(Protocol):
@@ -33,6 +33,12 @@ class Fits(Protocol):
     def lengths(self) -> Floats: ...
     @property
     def weight(self) -> Floats | float: ...
+
+
+def deviation_divisor(fit: Fits) -> Numbers:
+    """Return what turns a spread into a standard deviation, with weights scaled to add up to n."""
+    n = fit.figures.n
+    return np.sqrt(fit.weight * (n - 1) / n)
 
 
 def betas(fit: Fits) -> Floats:
@@ -68,12 +74,12 @@ def refit_betas(fit: Fits) -> Floats:
     """
     columns = monomials(fit.design)
     place = {monomial: j for j, monomial in enumerate(columns)}
-    estimate, n = fit.coefficients.estimate, fit.figures.n
+    estimate = fit.coefficients.estimate
     undefined = np.full_like(estimate, np.nan)
     if not fit.design.intercept or len(place) < len(columns):
         return undefined
     means, spreads = fit.moments
-    deviations = spreads / np.sqrt(fit.weight * (n - 1) / n)
+    deviations = spreads / deviation_divisor(fit)
     standardised = np.zeros_like(estimate)
     with np.errstate(all="ignore"):
         for j, monomial in enumerate(columns):

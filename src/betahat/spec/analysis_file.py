@@ -10,6 +10,7 @@ from typing import Any
 
 from betahat.files import PathLike, check_target, expanded, replacing
 from betahat.language import msg, option_name
+from betahat.language.spelling import ONLY_OF_THE_COMMAND
 from betahat.problems import BetahatError, UsageError, WriteError
 from betahat.spec.copying import as_typed
 from betahat.spec.kinds import Choice, FileName
@@ -17,11 +18,7 @@ from betahat.spec.options import Presentation, RunOptions
 from betahat.spec.spec import COMMANDS, Spec, is_input
 from betahat.spec.toml import read_toml
 
-_OF_ONE_RUN = (
-    *RunOptions.declared(),
-    *Presentation.declared(),
-    *("output", "format", "save", "rows", "plot", "plots", "plot_format"),
-)
+_OF_ONE_RUN = (*RunOptions.declared(), *Presentation.declared(), *ONLY_OF_THE_COMMAND, "output")
 _TO_BE_GIVEN = ""  # without it, syntax would fall back on the file of its GET FILE
 _ADDRESS = re.compile(r"\w[\w+]+://|[\\/]{2}")  # of a database, or of another machine's share
 _HOW_TO_TYPE = msg(

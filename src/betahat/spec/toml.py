@@ -5,7 +5,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from betahat.files import expanded
+from betahat.files import expanded, unopened
 from betahat.language import Message, msg
 from betahat.problems import ReadError
 
@@ -30,13 +30,7 @@ def read_toml(
             )
         return tomllib.loads(_decoded(content), parse_float=number)
     except OSError as error:
-        raise ReadError(
-            msg(
-                "{path} cannot be opened: {reason}. Check the name.",
-                path=str(path),
-                reason=error.strerror,
-            )
-        ) from None
+        raise ReadError(unopened(path, error)) from None
     except (ValueError, RecursionError) as error:
         raise ReadError(
             msg("{path} is not valid TOML: {reason}.", path=str(path), reason=str(error)),

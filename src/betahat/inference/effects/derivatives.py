@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from betahat.design.evaluate import Evaluator
+from betahat.design.evaluate import MOST_EXACT_POWER, Evaluator
 from betahat.engine.paired import Paired
 from betahat.formula.functions import function_of
 from betahat.formula.nodes import Node, whole_number
-
-_MOST_EXACT_POWER = 64
 
 
 def contains(node: Node, by: Node) -> bool:
@@ -54,7 +52,7 @@ def _of_chain(signs: str, values: Sequence[Paired], rates: Sequence[Paired]) -> 
 
 def _of_power(node: Node, values: Sequence[Paired], rates: Sequence[Paired]) -> Paired:
     (base, exponent), whole = values, whole_number(node.parts[1])
-    if whole and 1 < whole <= _MOST_EXACT_POWER:
+    if whole and 1 < whole <= MOST_EXACT_POWER:
         return exponent * base ** (whole - 1) * rates[0]
     rate = exponent * Paired(base.high ** (exponent.high - 1)) * rates[0]
     if rates[1].high.any():

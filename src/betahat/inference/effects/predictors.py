@@ -13,6 +13,7 @@ from betahat.language import msg
 from betahat.lazy import cached_property
 from betahat.model.fit import Fit
 from betahat.model.prediction.data_range import DataRange
+from betahat.model.standardised import deviation_divisor
 from betahat.prepare.row_ids import written_date
 from betahat.problems import DataError, Finding, UsageError, warning
 from betahat.table.base import Batch, numbers
@@ -63,12 +64,12 @@ class Predictors:
         return {name: Spread(e.mean, e.deviation, e.low, e.high) for name, e in extents}
 
     def _spreads_without_rows(self) -> Iterator[tuple[str, Spread]]:
-        design, n = self.fit.design, self.fit.n
+        design = self.fit.design
         means, lengths = self.fit.moments
         for term in design.terms:
             if len(term.parts) == 1 and term.parts[0].factor is None:
                 variable, j = term.variables[0], term.start
-                deviation = float(lengths[j]) / math.sqrt(self.fit.weight * (n - 1) / n)
+                deviation = float(lengths[j] / deviation_divisor(self.fit))
                 if variable.kind == "name":
                     yield variable.value, Spread(float(means[j]), deviation)
                 elif variable.value == "center" and variable.parts[0].kind == "name":

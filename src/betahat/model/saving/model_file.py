@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from betahat.files import PathLike, expanded, replacing
+from betahat.files import PathLike, expanded, replacing, unopened
 from betahat.language import Message, msg
 from betahat.model.accumulation import RunningSums
 from betahat.model.estimates import strict
@@ -124,13 +124,7 @@ def _read(kind: str, path: PathLike, build: Callable[[dict[str, Any]], T], damag
                 upgrade_from_format_1(content)
             return build(content)
     except OSError as error:
-        raise ModelFileError(
-            msg(
-                "{path} cannot be opened: {reason}. Check the name.",
-                path=str(path),
-                reason=error.strerror,
-            )
-        ) from None
+        raise ModelFileError(unopened(path, error)) from None
     except (BetahatError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise ModelFileError(damaged) from None
     raise ModelFileError(

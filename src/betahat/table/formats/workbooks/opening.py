@@ -19,6 +19,7 @@ from betahat.table.layout.header import find_header, top_rows
 from betahat.table.names import fold
 from betahat.table.reader import Reader
 from betahat.table.stamp import Stamp
+from betahat.table.values.cells import having
 
 _LOCK = "EncryptedPackage".encode("utf-16-le")
 
@@ -94,7 +95,7 @@ def _chosen_sheet(
         if not len(grid):
             continue
         top = grid[:100]
-        digits = top.by_cell(top.stacked().str.contains(r"^\W*[0-9]").fill_null(False).to_numpy())
+        digits = top.by_cell(having(top.stacked(), r"^\W*[0-9]"))
         if grid.frame.width > 1 and digits.sum(axis=0).max() > 1:
             return name, grid, records
         if fallback is None or grid.frame.width > fallback[1].frame.width:
